@@ -1,0 +1,1 @@
+"""Views, simulated users and the turn loop."""

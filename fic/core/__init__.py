@@ -1,0 +1,1 @@
+"""Records, settings and protocols. No torch and no I/O."""

@@ -1,0 +1,19 @@
+"""The two kinds of failure that fic tells apart from what a model does."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FicError(Exception):
+    """A mistake that the user can mend. The message names the cause and the fix; the command exits 2."""
+
+
+class Fault(Exception):
+    """The machinery lost one item. It is counted in `errors`, never as a wrong answer; the run goes on."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that points from a misspelt `word` to the nearest choice, or lists them all."""
+    known = sorted(choices)
+    close = get_close_matches(word, known, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(known)}."

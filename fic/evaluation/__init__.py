@@ -1,0 +1,1 @@
+"""The gap, its statistics and its tables."""

@@ -1,0 +1,1 @@
+"""The run folder: atomic files, provenance and results rows."""

@@ -1,0 +1,93 @@
+"""Writes that survive a kill at any moment: whole files by rename, journals by line."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fic.core.errors import FicError
+
+FORMAT = 1
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A scratch path for a file or folder, which takes the name `path` only once it is whole and on disk."""
+    scratch = path.with_name(f".{path.name}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remove(scratch)
+    try:
+        yield scratch
+        for part in [scratch, *scratch.rglob("*")]:
+            if part.is_file():
+                with part.open("rb") as file:
+                    os.fsync(file.fileno())
+        scratch.replace(path)
+    finally:
+        remove(scratch)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_text(path, json.dumps({"format": FORMAT, **content}, indent=1, allow_nan=False) + "\n")
+
+
+def write_lines(path: Path, records: Iterable[dict[str, Any]]) -> None:
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(record, default=str) + "\n" for record in records)
+
+
+def _parse(text: bytes, where: str) -> dict[str, Any]:
+    try:
+        content = json.loads(text)
+        version = content.pop("format")
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FicError(f"{where} is damaged or was not written by fic: {error}.") from error
+    if version != FORMAT:
+        raise FicError(f"{where} has format {version}, and this fic reads format {FORMAT}. Upgrade fic.")
+    return content
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return _parse(path.read_bytes(), str(path))
+
+
+class Journal:
+    """A JSON Lines file that only grows. A last line that a kill cut short does not count."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._mended = False
+
+    def _lines(self) -> Iterator[bytes]:
+        if self.path.exists():
+            with self.path.open("rb") as file:
+                yield from (line for line in file if line.endswith(b"\n"))
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for number, line in enumerate(self._lines(), 1):
+            yield _parse(line, f"{self.path}, line {number},")
+
+    def append(self, record: dict[str, Any]) -> None:
+        with self.path.open("ab") as file:
+            if not self._mended:
+                file.truncate(sum(map(len, self._lines())))
+                self._mended = True
+            file.write(json.dumps({"format": FORMAT, **record}).encode() + b"\n")
+
+    def rewrite(self, records: Iterable[dict[str, Any]]) -> None:
+        write_lines(self.path, ({"format": FORMAT, **record} for record in records))

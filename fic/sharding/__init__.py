@@ -1,0 +1,1 @@
+"""Sharders, and the check that shards lose nothing."""

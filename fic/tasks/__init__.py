@@ -1,0 +1,1 @@
+"""File readers, task families and the built-in tasks."""

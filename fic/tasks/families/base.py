@@ -1,0 +1,49 @@
+"""What a task family is: how its tasks are put to a model, and how a reply is labelled and graded."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from fic.core.protocols import Model
+from fic.core.records import Label, Shard, Task
+from fic.core.settings import Grading
+
+
+class Family(ABC):
+    open_ended = False
+    """True where nothing shows that a task is complete, so the right reply is the best answer so far."""
+
+    ordered = False
+    """True where the shards make sense only verbatim and in their given order."""
+
+    def __init__(self, grading: Grading, judge: Model | None = None) -> None:
+        self.grading = grading
+        self.judge = judge
+
+    def system(self, task: Task) -> str | None:
+        """The system prompt, which is the same in every view."""
+        return None
+
+    def full(self, task: Task) -> str | None:
+        """The original instruction, where the task has one."""
+        return task.fields.get("question")
+
+    def say(self, task: Task, shard: Shard) -> str:
+        """The user's message that gives one shard."""
+        return shard.text
+
+    def concat(self, task: Task, shards: Sequence[Shard]) -> str:
+        """Some shards as one message: the first, then the others as bullets."""
+        first, *rest = (self.say(task, shard) for shard in shards)
+        return "\n".join([first, *(f"- {text}" for text in rest)])
+
+    @abstractmethod
+    def check(self, task: Task) -> None:
+        """Raise `FicError` unless this task can be graded here: its keys, its database, a sandbox."""
+
+    @abstractmethod
+    def label(self, task: Task, reply: str) -> Label:
+        """What kind of reply this is, by rule. Reads no reference answer."""
+
+    @abstractmethod
+    async def grade(self, task: Task, reply: str) -> float:
+        """A score from 0 to 1. An unreadable reply scores 0; a failure of the machinery raises `Fault`."""

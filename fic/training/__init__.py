@@ -1,0 +1,1 @@
+"""The loss, the warm start, distillation and checkpoints."""

@@ -1,0 +1,45 @@
+"""What several test files share."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from fic.core.records import Reply
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def absent(reason):
+    """Skip for want of something outside the repository; in CI that is a failure."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def data(name):
+    """The path of a public data file, which the repository does not hold."""
+    if not (DATA / name).exists():
+        absent(f"the public data file {name} is absent")
+    return DATA / name
+
+
+def program(name):
+    return shutil.which(name) or absent(f"the program {name} is not installed")
+
+
+class Scripted:
+    """A model whose reply is a function of the messages. It counts a word as a token."""
+
+    def __init__(self, script):
+        self.script = script
+        self.calls = []
+
+    async def reply(self, messages, sampling, seed, tools=()):
+        self.calls.append(list(messages))
+        out = self.script(list(messages))
+        if isinstance(out, Reply):
+            return out
+        read = sum(len((m["content"] or "").split()) for m in messages)
+        return Reply(out, prompt_tokens=read, reply_tokens=len(out.split()))
