@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from fic.core.errors import FicError
 from fic.core.protocols import Model
 from fic.core.records import Label, Shard, Task
 from fic.core.settings import Grading
@@ -47,3 +48,14 @@ class Family(ABC):
     @abstractmethod
     async def grade(self, task: Task, reply: str) -> float:
         """A score from 0 to 1. An unreadable reply scores 0; a failure of the machinery raises `Fault`."""
+
+
+def require(task: Task, *keys: str) -> None:
+    """Raise `FicError` unless the task has a value for every key."""
+    for key in keys:
+        if task.fields.get(key) in (None, "", [], {}):
+            raise unfit(task, f"has no '{key}', which the {task.family} family needs. Add that key")
+
+
+def unfit(task: Task, problem: str) -> FicError:
+    return FicError(f"Task '{task.task_id}' {problem}.")

@@ -1,0 +1,33 @@
+"""The task families, by name."""
+
+from fic.core.errors import FicError, suggest
+from fic.core.protocols import Model
+from fic.core.settings import Grading
+from fic.tasks.families.base import Family
+from fic.tasks.families.facts import Facts
+from fic.tasks.families.math import Math
+
+BUILT_IN: dict[str, type[Family]] = {
+    "facts": Facts,
+    "math": Math,
+}
+
+
+class Families:
+    """The built-in families and the user's own, each made on first use."""
+
+    def __init__(self, grading: Grading, judge: Model | None = None) -> None:
+        self.grading = grading
+        self.judge = judge
+        self._made: dict[str, Family] = {}
+
+    def __getitem__(self, name: str) -> Family:
+        if name not in self._made:
+            self._made[name] = self._make(name)
+        return self._made[name]
+
+    def _make(self, name: str) -> Family:
+        if name in BUILT_IN:
+            return BUILT_IN[name](self.grading, self.judge)
+        hint = suggest(name, [*BUILT_IN, *self.grading.families])
+        raise FicError(f"There is no task family '{name}'. {hint} Your own go under grading.families.")
