@@ -1,0 +1,145 @@
+"""From a file's record to a task: its columns, id, family and shards."""
+
+import re
+from typing import Any
+
+from fic.core.errors import FicError, suggest
+from fic.core.records import Shard, Task
+from fic.core.settings import Source
+from fic.tasks.records import unpacked
+from fic.tasks.tables import column_key
+
+MAX_SHARDS = 1000
+
+SPELLINGS = {"python": "code", "apis": "actions", "sql": "database", "totto": "data2text"}
+"""What Lost in Conversation's logs call some families."""
+
+SIGNATURES = {
+    "facts": {"facts"},
+    "math": {"modified_shard"},
+    "database": {"reference_sql"},
+    "actions": {"function", "fully_specified_question"},
+    "code": {"public_test_cases"},
+    "data2text": {"table_html"},
+    "translation": {"document_de"},
+    "summary": {"documents", "insights"},
+}
+"""The keys that give away the family of a record that names none."""
+
+_NUMBER = re.compile(r"[-+−]?[$€£]?\s?-?(?:\d+(?:[,. \xa0\u202f]\d+)*|\.\d+)(?:[eE][-+]?\d+|/\d+)?\s?[%€]?")
+_PLAIN_GROUPS = re.compile(r"\D*(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d+)?(?:[eE][-+]?\d+|/\d+)?\D*")
+
+
+def blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def identifier(where: str, value: Any, position: int) -> str:
+    """An id as text. Without one, the record's position from 0."""
+    if blank(value):
+        return str(position)
+    if isinstance(value, list | dict):
+        raise FicError(f"{where}: the id is a {type(value).__name__}. Give text or a number.")
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def with_standard_keys(where: str, record: dict[str, Any], source: Source) -> dict[str, Any]:
+    """The record with the columns that `source` names under fic's own keys."""
+    named = {"question": source.question, "answer": source.answer, "task_id": source.id}
+    spelt = {column_key(key): key for key in record}
+    renames: dict[str, str] = {}
+    for key in (*named, "task", "shards", "facts", "intent", "mr", "messages", "conversations", "tools"):
+        column = named.get(key, key)
+        found = column if column in record else spelt.get(column_key(column))
+        if found is None and column != key:
+            raise FicError(f"{where} has no column '{column}'. {suggest(column, record)}")
+        if found is not None and (column != key or found not in renames.values()):
+            renames[key] = found
+    kept = {key: value for key, value in record.items() if key not in renames.values()}
+    return kept | {key: record[column] for key, column in renames.items()}
+
+
+def request(task: Task) -> str | None:
+    """The single-turn request as plain text, where the task has one."""
+    for key in ("question", "fully_specified_question", "question_content"):
+        value = task.fields.get(key)
+        if isinstance(value, list):  # BFCL: turns, each a list of messages
+            messages = [m for turn in value for m in (turn if isinstance(turn, list) else [turn])]
+            said = [m.get("content") for m in messages if isinstance(m, dict) and m.get("role") == "user"]
+            value = "\n".join(text for text in said if isinstance(text, str))
+        if isinstance(value, str) and value.strip():
+            return value
+    return None
+
+
+def to_task(where: str, record: dict[str, Any], position: int, default_family: str | None) -> Task:
+    fields = {key: value for key, value in record.items() if key not in ("task_id", "task", "shards")}
+    family = _family(where, record, default_family)
+    if family == "math" and (number := _number(record.get("answer"))) and not _PLAIN_GROUPS.fullmatch(number):
+        raise FicError(
+            f"{where}: the answer '{number}' can be read in more than one way. Write it with a decimal point "
+            "and no grouping, as in 1234.5, or name another family under 'task'."
+        )
+    shards = _shards(where, unpacked(where, "shards", record.get("shards")), family)
+    task = Task(identifier(where, record.get("task_id"), position), family, shards, fields)
+    if not shards and request(task) is None:
+        if "question" in record:
+            raise FicError(f"{where}: the question is empty or is not text. Fill it in or remove the record.")
+        raise FicError(
+            f"{where} has no 'question' and no 'shards'; it has {', '.join(record) or 'no keys'}. "
+            "Set `question` to the column that holds the request."
+        )
+    return task
+
+
+def _number(answer: Any) -> str | None:
+    text = str(answer).rpartition("####")[2].strip()
+    return text if _NUMBER.fullmatch(text) else None
+
+
+def _family(where: str, record: dict[str, Any], default: str | None) -> str:
+    named = record.get("task")
+    if not blank(named):
+        if not isinstance(named, str):
+            raise FicError(f"{where}: 'task' is not text. Give the name of a task family, such as math.")
+        name = named.strip()
+        known = SPELLINGS.get(name.lower(), name.lower())
+        return known if known in SIGNATURES else name
+    if default:
+        return default
+    for family, keys in SIGNATURES.items():
+        if not any(blank(record.get(key)) for key in keys):
+            return family
+    if blank(record.get("answer")):
+        return "chat"
+    return "math" if _number(record["answer"]) else "exact"
+
+
+def _shards(where: str, given: Any, family: str) -> tuple[Shard, ...]:
+    if blank(given):
+        return ()
+    if not isinstance(given, list) or not given:
+        raise FicError(f"{where}: 'shards' is empty or is not a list. List the shards, or remove the key.")
+    if len(given) > MAX_SHARDS:
+        raise FicError(f"{where} has {len(given)} shards, over the limit of {MAX_SHARDS}. Merge some.")
+    shards: dict[int, Shard] = {}
+    for number, item in enumerate(given, 1):
+        shard = _shard(f"{where}, shard {number}", item, number)
+        # A summary's shards point at documents and say nothing themselves.
+        if blank(shard.text) and family != "summary":
+            raise FicError(f"{where}, shard {number} has no text. Give it under 'shard', or remove it.")
+        if shards.setdefault(shard.shard_id, shard) is not shard:
+            raise FicError(f"{where}: the shard_id {shard.shard_id} appears twice. Give each its own.")
+    return tuple(shards.values())
+
+
+def _shard(where: str, item: Any, number: int) -> Shard:
+    extra = dict(item) if isinstance(item, dict) else {"shard": item}
+    texts = [extra.pop(key, None) for key in ("shard", "shard_text")]
+    text = next((text for text in texts if not blank(text)), "")
+    if not isinstance(text, str):
+        raise FicError(f"{where} is not text. Put it in quotes.")
+    shard_id = identifier(where, extra.pop("shard_id", None), number)
+    if not re.fullmatch(r"-?\d{1,18}", shard_id):
+        raise FicError(f"{where}: the shard_id '{shard_id}' is not a whole number. Number the shards from 1.")
+    return Shard(int(shard_id), text, extra)
