@@ -12,6 +12,6 @@ def by_field(task: Task) -> list[Shard]:
     listed = f"{', '.join(names)} and {last}" if names else last
     first = Shard(1, f"{intent(task.fields)} I will give you these details: {listed}.")
     return [first] + [
-        Shard(number, statement(field, value), {"field": readable(field)})
+        Shard(number, statement(field, str(value)), {"field": readable(field)})
         for number, (field, value) in enumerate(facts.items(), 2)
     ]

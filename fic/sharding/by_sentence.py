@@ -1,10 +1,11 @@
 """The sentence sharder: what is asked comes first, then the other sentences in their order."""
 
 import re
+from itertools import islice
 
 from fic.core.records import Shard, Task
 from fic.sharding.sentences import gaps, sentences
-from fic.tasks.schema import request
+from fic.tasks.schema import MAX_SHARDS, request
 
 _VERBS = (
     "calculate|compute|find|determine|estimate|solve|evaluate|work out|figure out|convert|count|write|"
@@ -26,7 +27,7 @@ _UNREAL = re.compile(r"\b(?:would|were to)\b")
 
 
 def by_sentence(task: Task) -> list[Shard]:
-    parts = sentences(request(task) or "")
+    parts = list(islice(sentences(request(task) or ""), MAX_SHARDS + 1))  # one more is enough to refuse it
     if not parts:
         return []
     at = _asking(parts)
@@ -46,7 +47,10 @@ def _asking(parts: list[str]) -> int:
 
 def _query_start(sentence: str) -> int | None:
     """Where "how many", "find" or the like opens the sentence or one of its clauses."""
-    clauses = (gap.end() for gap in gaps(sentence) if sentence[gap.start() - 1] in ",;")
+    starts = [gap.span() for gap in gaps(sentence)]
+    clauses = [at for gap, at in starts if sentence[gap - 1] in ",;"]
+    if _CONDITION.match(sentence):  # the comma after a condition is often left out
+        clauses += [at for _, at in reversed(starts) if sentence.startswith(("how many", "how much"), at)]
     return next((at for at in (0, *clauses) if _QUERY.match(sentence, at)), None)
 
 

@@ -28,14 +28,15 @@ OPENERS = re.compile(
 )
 
 
-def sentences(text: str) -> list[str]:
+def sentences(text: str) -> Iterator[str]:
     """The sentences in order; a paragraph's end and a list's item end one too."""
-    found, start = [], 0
+    text, start = text.strip(), 0
     for gap in gaps(text):
         if _ends(text, start, gap):
-            found.append(text[start : gap.start()])
+            yield text[start : gap.start()]
             start = gap.end()
-    return [sentence.strip() for sentence in [*found, text[start:]] if sentence.strip()]
+    if text:
+        yield text[start:]
 
 
 def gaps(text: str) -> Iterator[re.Match[str]]:
@@ -53,6 +54,8 @@ def _ends(text: str, start: int, gap: re.Match[str]) -> bool:
         return True
     ending = before[-1:] in ".?!…\"'”’)]" and _ENDING.search(before)
     following = _NEXT.match(text, gap.end())
+    if text.startswith(("http://", "https://"), gap.end()):  # a link says nothing alone
+        return False
     if not ending or not following or _ITEM.fullmatch(before + " "):
         return False
     if ending["closer"] or ending["mark"] not in (".", "?", "!"):

@@ -1,5 +1,6 @@
 """Cut tasks with the chosen sharder, and keep those whose shards lose nothing."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,9 +9,9 @@ from fic.core.errors import FicError, suggest
 from fic.core.protocols import Model
 from fic.core.records import Shard, Task
 from fic.sharding.by_field import by_field
+from fic.sharding.by_model import by_model
 from fic.sharding.by_sentence import by_sentence
-from fic.tasks.fidelity import lost
-from fic.tasks.schema import MAX_SHARDS, request
+from fic.sharding.checks import Dropped, check
 
 SHARDERS: dict[str, Callable[[Task], list[Shard]]] = {"sentence": by_sentence, "field": by_field}
 
@@ -21,17 +22,23 @@ async def shard(
     """The tasks with shards, in their order, and how many were dropped for each reason."""
     if isinstance(sharder, str) and sharder not in SHARDERS:
         raise FicError(f"There is no sharder '{sharder}'. {suggest(sharder, SHARDERS)}")
-    kept: list[Task] = []
-    dropped: Counter[str] = Counter()
-    for task in tasks:
-        if not task.shards:
-            shards = SHARDERS[str(sharder or ("field" if "facts" in task.fields else "sentence"))](task)
-            if len(shards) < 2 or len(shards) > MAX_SHARDS:
-                dropped["cannot be cut in two"] += 1
-                continue
-            if lost(request(task) or "", "\n".join(s.text for s in shards)):
-                dropped["shards lose a number or a name"] += 1
-                continue
-            task = replace(task, shards=tuple(shards))
-        kept.append(task)
-    return kept, dropped
+    outcomes = await asyncio.gather(*(_outcome(task, sharder, seed) for task in tasks))
+    kept = [outcome for outcome in outcomes if isinstance(outcome, Task)]
+    return kept, Counter(outcome for outcome in outcomes if isinstance(outcome, str))
+
+
+async def _outcome(task: Task, sharder: str | Model | None, seed: int) -> Task | str:
+    """The sharded task, or why it is dropped."""
+    if task.shards:
+        return task
+    if sharder is None:
+        sharder = "field" if isinstance(task.fields.get("facts"), dict) else "sentence"
+    try:
+        if isinstance(sharder, str):
+            shards = SHARDERS[sharder](task)
+            check(task, shards)
+        else:
+            shards = await by_model(task, sharder, seed)
+    except Dropped as dropped:
+        return str(dropped)
+    return replace(task, shards=tuple(shards))

@@ -38,6 +38,7 @@ _MENTION = re.compile(
 _WORD = re.compile(r"[^\W\d_]+")
 _TOKEN = re.compile(r"[^\W\d_]+|[.?!:\n\"“•]|(?<!\w)['‘]")
 TITLES = {"Mr", "Mrs", "Ms", "Mx", "Dr", "Prof", "St", "Mt", "Capt", "Sgt", "Lt", "Gen", "Rev", "Sen", "Gov"}
+NO_NAMES = {"I", "If", "The", "How", "What", "And"}
 
 
 def lost(original: str, restated: str) -> list[str]:
@@ -91,7 +92,7 @@ def _names(text: str) -> Iterator[str]:
         if not token.isalpha():
             opening = previous not in TITLES
         else:
-            named = token[0].isupper() and token != "I" and token not in TITLES
+            named = token[0].isupper() and token not in TITLES and token not in NO_NAMES
             if named and not opening and not _MENTION.fullmatch(token):
                 yield token
             opening = False

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -17,7 +18,6 @@ Located = tuple[str, dict[str, Any]]
 MAX_RECORD = 64 * 2**20
 MAX_DEPTH = 64
 TABLES = (".csv", ".tsv")
-SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet", *TABLES)
 
 
 def read_records(path: Path) -> Iterator[Located]:
@@ -59,6 +59,19 @@ def unpacked(where: str, key: str, value: Any) -> Any:
     value = _parse(where, value)
     _check_limits(where, value)
     return value
+
+
+def unpadded(value: Any) -> Any:
+    """Without the nulls with which a columnar format gives every object the keys of all the others."""
+    if isinstance(value, list):
+        return [unpadded(item) for item in value]
+    if isinstance(value, dict):
+        return {key: unpadded(item) for key, item in value.items() if not _null(item)}
+    return value
+
+
+def _null(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def _too_large(where: str) -> FicError:
@@ -161,6 +174,6 @@ def _parquet(path: Path) -> Iterator[tuple[str, Any]]:
     with path.open("rb") as file:
         try:
             batches = parquet.ParquetFile(file).iter_batches(batch_size=1024)
-            yield from numbered(str(path), (row for batch in batches for row in batch.to_pylist()))
+            yield from numbered(str(path), (unpadded(row) for batch in batches for row in batch.to_pylist()))
         except ArrowException as error:
             raise FicError(f"{path} is cut short or is not Parquet ({error}). Copy it again.") from None

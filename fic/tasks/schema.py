@@ -6,28 +6,33 @@ from typing import Any
 from fic.core.errors import FicError, suggest
 from fic.core.records import Shard, Task
 from fic.core.settings import Source
-from fic.tasks.records import unpacked
+from fic.tasks.records import Located, unpacked
 from fic.tasks.tables import column_key
 
 MAX_SHARDS = 1000
 
-SPELLINGS = {"python": "code", "apis": "actions", "sql": "database", "totto": "data2text"}
-"""What Lost in Conversation's logs call some families."""
+SPELLINGS = {"python": "code", "apis": "actions"}
+"""What Lost in Conversation's logs call two of the families."""
 
-SIGNATURES = {
-    "facts": {"facts"},
-    "math": {"modified_shard"},
-    "database": {"reference_sql"},
-    "actions": {"function", "fully_specified_question"},
-    "code": {"public_test_cases"},
-    "data2text": {"table_html"},
-    "translation": {"document_de"},
-    "summary": {"documents", "insights"},
-}
+SIGNATURES = [
+    ("math", ["modified_shard"]),
+    ("database", ["reference_sql"]),
+    ("actions", ["function", "fully_specified_question"]),
+    ("code", ["public_test_cases"]),
+    ("code", ["test_list"]),
+    ("code", ["entry_point", "test"]),
+    ("data2text", ["table_html"]),
+    ("translation", ["document_de"]),
+    ("summary", ["documents", "insights"]),
+]
 """The keys that give away the family of a record that names none."""
 
-_NUMBER = re.compile(r"[-+−]?[$€£]?\s?-?(?:\d+(?:[,. \xa0\u202f]\d+)*|\.\d+)(?:[eE][-+]?\d+|/\d+)?\s?[%€]?")
-_PLAIN_GROUPS = re.compile(r"\D*(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d+)?(?:[eE][-+]?\d+|/\d+)?\D*")
+KEYS = ("task", "shards", "facts", "intent", "mr", "messages", "conversations", "tools")
+
+_NUMBER = re.compile(
+    r"[-+−]?[$€£]?\s?-?(?:\d+(?:[,.\s]\d{3})*(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+|/\d+)?\s?[%€]?"
+)
+_UNAMBIGUOUS = re.compile(r"\D*(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d+)?(?:[eE][-+]?\d+|/\d+)?\D*")
 
 
 def blank(value: Any) -> bool:
@@ -43,20 +48,27 @@ def identifier(where: str, value: Any, position: int) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
-def with_standard_keys(where: str, record: dict[str, Any], source: Source) -> dict[str, Any]:
-    """The record with the columns that `source` names under fic's own keys."""
+def with_standard_keys(records: list[Located], source: Source) -> list[Located]:
+    """The records with fic's own keys for columns that `source` names or the file spells otherwise."""
+    columns = dict.fromkeys(key for _, record in records for key in record)
+    spelt = {column_key(column): column for column in columns}
     named = {"question": source.question, "answer": source.answer, "task_id": source.id}
-    spelt = {column_key(key): key for key in record}
     renames: dict[str, str] = {}
-    for key in (*named, "task", "shards", "facts", "intent", "mr", "messages", "conversations", "tools"):
-        column = named.get(key, key)
-        found = column if column in record else spelt.get(column_key(column))
-        if found is None and column != key:
-            raise FicError(f"{where} has no column '{column}'. {suggest(column, record)}")
-        if found is not None and (column != key or found not in renames.values()):
+    for key, wanted in (named | {key: key for key in KEYS}).items():
+        found = wanted if wanted in columns else spelt.get(column_key(wanted))
+        if found is None and wanted != key:
+            raise FicError(f"{source.path} has no column '{wanted}'. {suggest(wanted, columns)}")
+        if found is not None and (wanted != key or found not in renames.values()):
             renames[key] = found
-    kept = {key: value for key, value in record.items() if key not in renames.values()}
-    return kept | {key: record[column] for key, column in renames.items()}
+    replaced = {*renames, *renames.values()}
+    return [
+        (
+            where,
+            {key: record[column] for key, column in renames.items() if column in record}
+            | {key: value for key, value in record.items() if key not in replaced},
+        )
+        for where, record in records
+    ]
 
 
 def request(task: Task) -> str | None:
@@ -75,7 +87,7 @@ def request(task: Task) -> str | None:
 def to_task(where: str, record: dict[str, Any], position: int, default_family: str | None) -> Task:
     fields = {key: value for key, value in record.items() if key not in ("task_id", "task", "shards")}
     family = _family(where, record, default_family)
-    if family == "math" and (number := _number(record.get("answer"))) and not _PLAIN_GROUPS.fullmatch(number):
+    if family == "math" and (number := _number(record.get("answer"))) and not _UNAMBIGUOUS.fullmatch(number):
         raise FicError(
             f"{where}: the answer '{number}' can be read in more than one way. Write it with a decimal point "
             "and no grouping, as in 1234.5, or name another family under 'task'."
@@ -102,12 +114,10 @@ def _family(where: str, record: dict[str, Any], default: str | None) -> str:
     if not blank(named):
         if not isinstance(named, str):
             raise FicError(f"{where}: 'task' is not text. Give the name of a task family, such as math.")
-        name = named.strip()
-        known = SPELLINGS.get(name.lower(), name.lower())
-        return known if known in SIGNATURES else name
+        return SPELLINGS.get(named.strip(), named.strip())
     if default:
         return default
-    for family, keys in SIGNATURES.items():
+    for family, keys in SIGNATURES:
         if not any(blank(record.get(key)) for key in keys):
             return family
     if blank(record.get("answer")):
@@ -125,6 +135,8 @@ def _shards(where: str, given: Any, family: str) -> tuple[Shard, ...]:
     shards: dict[int, Shard] = {}
     for number, item in enumerate(given, 1):
         shard = _shard(f"{where}, shard {number}", item, number)
+        if blank(shard.text) and family == "translation" and 1 < number == len(given):
+            continue  # two of the published documents end in one
         # A summary's shards point at documents and say nothing themselves.
         if blank(shard.text) and family != "summary":
             raise FicError(f"{where}, shard {number} has no text. Give it under 'shard', or remove it.")
