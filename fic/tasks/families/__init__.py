@@ -3,13 +3,26 @@
 from fic.core.errors import FicError, suggest
 from fic.core.protocols import Model
 from fic.core.settings import Grading
+from fic.tasks.families.actions import Actions
 from fic.tasks.families.base import Family
+from fic.tasks.families.bleu import Data2Text, Translation
+from fic.tasks.families.code import Code
+from fic.tasks.families.database import Database
 from fic.tasks.families.facts import Facts
 from fic.tasks.families.math import Math
+from fic.tasks.families.own import Exact, own_family
+from fic.tasks.families.summary import Summary
 
 BUILT_IN: dict[str, type[Family]] = {
+    "actions": Actions,
+    "code": Code,
+    "data2text": Data2Text,
+    "database": Database,
+    "exact": Exact,
     "facts": Facts,
     "math": Math,
+    "summary": Summary,
+    "translation": Translation,
 }
 
 
@@ -27,6 +40,8 @@ class Families:
         return self._made[name]
 
     def _make(self, name: str) -> Family:
+        if name in self.grading.families:
+            return own_family(self.grading.families[name], self.grading, self.judge)
         if name in BUILT_IN:
             return BUILT_IN[name](self.grading, self.judge)
         hint = suggest(name, [*BUILT_IN, *self.grading.families])

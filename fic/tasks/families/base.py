@@ -1,7 +1,10 @@
 """What a task family is: how its tasks are put to a model, and how a reply is labelled and graded."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
 
 from fic.core.errors import FicError
 from fic.core.protocols import Model
@@ -59,3 +62,17 @@ def require(task: Task, *keys: str) -> None:
 
 def unfit(task: Task, problem: str) -> FicError:
     return FicError(f"Task '{task.task_id}' {problem}.")
+
+
+def decoded(task: Task, key: str) -> Any:
+    """A structured value, which some files store as a string of JSON."""
+    value = task.fields[key]
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError as error:
+        raise unfit(task, f"has a '{key}' that is not valid JSON: {error}") from error
+
+
+def prompt(name: str, **values: object) -> str:
+    """A text file from the prompts folder, filled in."""
+    return (files(__package__) / "prompts" / f"{name}.txt").read_text("utf-8").strip().format(**values)

@@ -49,10 +49,7 @@ def announced(text: str) -> str | None:
 
 def concluding(text: str) -> str | None:
     """The sentence that gives the result: the last conclusion, unless more working follows it."""
-    parts = [part for part in _statements(text) if any(numbers(part))]
-    remark = next((i for i, part in enumerate(parts) if i and _REMARK.match(part)), None)
-    if remark is not None and not any(_CONCLUSION.match(part) for part in parts[remark:]):
-        parts = parts[:remark]
+    parts = [part for part in _without_remarks(_statements(text)) if any(numbers(part))]
     for part in reversed(parts):
         if _CONCLUSION.match(part) or any(any(numbers(bold)) for bold in _BOLD.findall(part)):
             return part
@@ -84,6 +81,14 @@ def result(sentence: str, given: Set[Fraction]) -> Number | None:
         )
 
     return max(found, key=prominence)
+
+
+def _without_remarks(parts: list[str]) -> list[str]:
+    """Without the notes and checks that follow the last conclusion, or follow the working if it has none."""
+    with_numbers = [i for i, part in enumerate(parts) if any(numbers(part))]
+    conclusions = [i for i in with_numbers if _CONCLUSION.match(parts[i])]
+    start = conclusions[-1] if conclusions else min(with_numbers, default=0)
+    return parts[: next((i for i in range(start + 1, len(parts)) if _REMARK.match(parts[i])), None)]
 
 
 def _statements(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Reading a reply: its sentences, its code blocks, and what it does when it gives no answer."""
 
 import re
+from textwrap import dedent
 
 from fic.core.records import Label
 
@@ -8,7 +9,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!\bMr
 _REQUEST = re.compile(
     r"\b(?:please (?:provide|share|tell|give|specify|clarify|confirm|send|supply)|tell me|let me know"
     r"|(?:if|once|when) you (?:can |could )?(?:provide|share|tell|give|specify|clarify|send|supply)"
-    r"|(?:i|we)(?:'d|'ll| would| will| still| also| just){0,2} need (?:to know|more|some|additional|a few))\b",
+    r"|(?:i|we)(?:'d|'ll| would| will| still| also| just){0,2}"
+    r" need (?:to know|more|some|additional|a few))\b",
     re.I,
 )
 _REFUSAL = re.compile(
@@ -52,3 +54,12 @@ def non_answer(reply: str) -> Label:
     if any(map(asks, parts)):
         return "clarification"
     return "refuse" if any(map(declines, parts)) else "discussion"
+
+
+def code_blocks(text: str) -> list[str]:
+    """The fenced blocks, without their language tags. The last may have been cut off before its fence."""
+    blocks = []
+    for block in re.split(r"`{3,}", text)[1::2]:
+        tag, newline, body = block.partition("\n")
+        blocks.append(dedent(body) if newline and re.fullmatch(r"[\w+#-]*", tag.strip()) else block)
+    return blocks

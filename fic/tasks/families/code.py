@@ -1,0 +1,65 @@
+"""Writing a Python function that passes a task's tests."""
+
+import asyncio
+import zlib
+
+from fic.core.errors import Fault
+from fic.core.records import Label, Task
+from fic.tasks.families.base import Family
+from fic.tasks.families.code_tests import function_name, tests_of
+from fic.tasks.families.isolated import process, sandbox
+from fic.tasks.families.programs import Program, read_program
+from fic.tasks.families.replies import non_answer
+
+
+class Code(Family):
+    def system(self, task: Task) -> str:
+        return (
+            "The user needs a Python function. When you answer, give the whole function, with its imports "
+            "and helpers, in one ```python block. It should return its result, not print it."
+        )
+
+    def full(self, task: Task) -> str | None:
+        fields = task.fields
+        if statement := fields.get("question_content"):
+            starter = fields.get("starter_code") or ""
+            return f"{statement}\n\nStart from this code:\n```python\n{starter.rstrip()}\n```"
+        if not fields.get("prompt"):
+            return super().full(task)
+        if fields.get("test_list"):
+            return f"{fields['prompt']}\nFor example:\n{fields['test_list'][0]}"
+        return f"Complete this function:\n```python\n{fields['prompt'].strip()}\n```"
+
+    def check(self, task: Task) -> None:
+        function_name(task)
+        sandbox.command(self.grading.sandbox)
+
+    def label(self, task: Task, reply: str) -> Label:
+        return "answer_attempt" if _program(task, reply) else non_answer(reply)
+
+    async def grade(self, task: Task, reply: str) -> float:
+        program = _program(task, reply)
+        if not program:
+            return 0.0
+        try:
+            tests = await asyncio.to_thread(tests_of, task)
+        except (ValueError, KeyError, TypeError, zlib.error) as error:
+            raise Fault(f"the test cases of task '{task.task_id}' cannot be read: {error}") from error
+        job = {
+            "statements": [*tests.given, *program.statements],
+            "candidates": program.candidates(tests.name),
+            "name": tests.name,
+            "setup": tests.setup,
+            "tests": tests.source,
+        }
+        return float(await process.passes(sandbox.command(self.grading.sandbox), job, self.grading.timeout))
+
+
+def _program(task: Task, reply: str) -> Program | None:
+    """The reply's program. An indented reply may be only the body of the function that the prompt opens."""
+    if task.fields.get("test") and reply.lstrip("\n").startswith("  ") and "return" in reply:
+        stub = task.fields.get("prompt") or ""
+        whole = read_program(f"```python\n{stub}\n{reply}\n```")
+        if whole and not reply.lstrip().startswith(f"def {function_name(task)}("):
+            return whole
+    return read_program(reply)

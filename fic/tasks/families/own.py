@@ -1,0 +1,112 @@
+"""Exact match, and the families that a user defines in a recipe."""
+
+import asyncio
+import copy
+import importlib
+import inspect
+import numbers
+import re
+import runpy
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from fic.core.errors import Fault, FicError
+from fic.core.protocols import Model
+from fic.core.records import Label, Task
+from fic.core.settings import Grading, OwnFamily
+from fic.tasks.families.base import Family, require
+from fic.tasks.families.judge import require_judge, verdict
+from fic.tasks.families.prose import label_prose
+from fic.tasks.families.replies import visible
+
+
+class Own(Family):
+    def __init__(self, grading: Grading, judge: Model | None = None, own: OwnFamily | None = None) -> None:
+        super().__init__(grading, judge)
+        self.own = own or OwnFamily(exact=True)
+        self.open_ended = self.own.open_ended
+
+    def system(self, task: Task) -> str | None:
+        return self.own.system
+
+    def label(self, task: Task, reply: str) -> Label:
+        # A lone "yes" or "7" is small talk in prose, but here it can be the whole answer.
+        if re.fullmatch(r"[^\s?]+", visible(reply)):
+            return "answer_attempt"
+        return label_prose(reply)
+
+
+class Exact(Own):
+    def check(self, task: Task) -> None:
+        require(task, "answer")
+
+    async def grade(self, task: Task, reply: str) -> float:
+        answer = task.fields["answer"]
+        accepted = answer if isinstance(answer, list) else [answer]
+        return float(_bare(visible(reply)) in {_bare(str(each)) for each in accepted})
+
+
+class Rubric(Own):
+    def check(self, task: Task) -> None:
+        require_judge(self, task)
+
+    async def grade(self, task: Task, reply: str) -> float:
+        if not visible(reply):
+            return 0.0
+        found = await verdict(
+            self.judge,
+            task,
+            "rubric",
+            r"(10(?:\.0)?|\d(?:\.\d+)?)(?: ?/ ?10)?",
+            rubric=self.own.rubric or "",
+            request=self.full(task) or "\n".join(shard.text for shard in task.shards),
+            reference=str(task.fields.get("answer", "None is given.")),
+            reply=visible(reply),
+        )
+        return float(found[1]) / 10
+
+
+class Function(Own):
+    @cached_property
+    def function(self) -> Callable[[dict[str, Any], str], Any]:
+        return _load(self.own.function or "")
+
+    def check(self, task: Task) -> None:
+        try:
+            inspect.signature(self.function).bind({}, "")
+        except TypeError as error:
+            raise FicError(f"The grader {self.own.function} must take (record, reply).") from error
+
+    async def grade(self, task: Task, reply: str) -> float:
+        function = self.function
+        try:
+            score = await asyncio.to_thread(function, copy.deepcopy(task.record()), reply)
+            score = await score if inspect.isawaitable(score) else score
+        except Exception as error:
+            raise Fault(f"{self.own.function} failed on task '{task.task_id}': {error!r}") from error
+        score = score.item() if hasattr(score, "item") else score  # NumPy's scalars
+        if not isinstance(score, numbers.Real) or not 0 <= float(score) <= 1:
+            raise Fault(f"{self.own.function} gave task '{task.task_id}' {score!r}, not a score from 0 to 1")
+        return float(score)
+
+
+def own_family(own: OwnFamily, grading: Grading, judge: Model | None) -> Family:
+    kind = Function if own.function else Rubric if own.rubric else Exact
+    return kind(grading, judge, own)
+
+
+def _bare(text: str) -> str:
+    return " ".join(text.casefold().split()).removesuffix(".").strip("*`\"'“” ").removesuffix(".")
+
+
+def _load(spelling: str) -> Callable[[dict[str, Any], str], Any]:
+    where, _, name = spelling.rpartition(":")
+    fix = "Under grading.families, give the function as FILE.py:NAME or MODULE:NAME."
+    try:
+        if where.endswith(".py"):
+            return runpy.run_path(str(Path(where).expanduser()))[name]
+        return getattr(importlib.import_module(where), name)
+    except Exception as error:
+        raise FicError(f"The grader {spelling} cannot be loaded: {error!r}. {fix}") from error
