@@ -1,9 +1,39 @@
 """The recipe schema. Each key's docstring is its entry in docs/recipes.md."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from fic.core.records import Sampling
+
+View = Literal["full", "concat", "sharded", "recap", "snowball", "revised"]
+Baseline = Literal["wait", "user_turns", "rewrite", "go_on"]
+Divergence = Literal["reverse_kl", "forward_kl", "jsd"]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+T = TypeVar("T")
+Many = Annotated[
+    list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+]
+
+
+def check_beta(beta: float) -> None:
+    if not 0 < beta < 1:
+        raise ValueError(
+            f"beta must lie strictly between 0 and 1, not {beta}: at either end the Jensen-Shannon "
+            "divergence is zero and trains nothing. Use forward_kl (beta near 0) or reverse_kl (near 1)"
+        )
 
 
 class Settings(BaseModel):
@@ -67,3 +97,208 @@ class Grading(Settings):
     """Where a model's Python runs. `none` runs it with your own rights."""
     families: dict[str, OwnFamily] = {}
     """Your own task families, by name."""
+
+
+class Data(Settings):
+    train: Many[Source] = []
+    """One source or a list of them: tasks or chat logs."""
+    test: Many[Source] = []
+    """One source or a list of them. Chat logs need none: some are held out."""
+    overlap: Literal["refuse", "drop"] = "refuse"
+    """What to do with training items whose content is in the test set."""
+    vary: bool = True
+    """In training, shuffle the shards after the first, and now and then give two in one turn."""
+    check_shards: bool = False
+    """Drop training items that the model does worse on as `concat` than as `full`. Uses the grader."""
+    held_out: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    """The share of chat logs kept out of training and measured."""
+
+
+class Chat(Settings):
+    system: str | None = None
+    """A system prompt that replaces the task family's."""
+    template_args: dict[str, Any] = {}
+    """Variables for the chat template, such as `enable_thinking`. They hold in every view."""
+    context: PositiveInt | None = None
+    """The most tokens in a conversation. By default, the model's own limit."""
+
+
+class Compute(Settings):
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where local models run."""
+    dtype: Literal["auto", "float32", "bfloat16"] = "auto"
+    """The number type of products. `auto` is bfloat16 where the hardware has instructions for it."""
+    product: Literal["auto", "plain", "transposed"] = "auto"
+    """The form of a CPU's matrix products in generation. `auto` times both, once a machine."""
+    replies: PositiveInt = 128
+    """The most replies that a local model writes at once."""
+    cache_gib: PositiveFloat | None = None
+    """The memory for keys and values in generation. What does not fit waits."""
+    pass_tokens: PositiveInt | None = None
+    """Tokens in one pass through the model: 512 on a CPU, 4096 on a GPU. It sets memory, not results."""
+    gradient_checkpointing: bool = False
+    """Recompute activations in the backward pass, for less memory."""
+    requests: PositiveInt = 16
+    """The most requests in flight to one server."""
+    request_timeout: PositiveFloat = 600
+    """Seconds allowed to one request to a server."""
+    retries: NonNegativeInt = 5
+    """Further tries after a server's passing fault."""
+
+
+class Lora(Settings):
+    rank: PositiveInt = 16
+    """The adapter's rank."""
+    alpha: PositiveFloat = 32
+    """The adapter's output is scaled by `alpha / rank`."""
+    targets: Many[str] = []
+    """Names of the layers to adapt. By default, every linear layer but the output."""
+
+
+class Sampled(Settings):
+    temperature: NonNegativeFloat = 1.0
+    """The sampling temperature; 0 is greedy."""
+    top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """Sample among the likeliest tokens that hold this much probability."""
+    max_tokens: PositiveInt = 1000
+    """The most tokens in a reply."""
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.temperature, self.top_p, self.max_tokens)
+
+
+class Training(Sampled):
+    conversations: PositiveInt | None = None
+    """How many conversations to learn from; items repeat if there are fewer. By default, one an item."""
+    round: PositiveInt = 64
+    """Conversations written or played at once, before the updates on them. A multiple of `batch`."""
+    batch: PositiveInt = 8
+    """Conversations in one update."""
+    learning_rate: PositiveFloat = 3e-5
+    """AdamW's peak rate. It rises over the first twentieth of the updates, then falls in a line."""
+    single_turn_share: Share = 0.25
+    """The share of conversations whose single-turn prompt is trained on too."""
+
+    @model_validator(mode="after")
+    def _whole_batches(self) -> "Training":
+        if self.round % self.batch:
+            raise ValueError(f"round ({self.round}) must be a multiple of batch ({self.batch})")
+        return self
+
+
+class WarmStart(Training):
+    temperature: NonNegativeFloat = 0.0
+    """The temperature at which the frozen model writes its questions and answers."""
+    questions: Literal["model", "templates"] = "model"
+    """Who writes the questions. A model's question that leaks a missing fact gives way to a template."""
+    best_of: PositiveInt = 1
+    """Keep the best of so many answers. Above 1 this uses the grader, and the results say so."""
+    multi_turn: bool = True
+    """`false` trains on the same answers in one turn only, as a control."""
+
+    @model_validator(mode="after")
+    def _answers_differ(self) -> "WarmStart":
+        if self.best_of > 1 and self.temperature == 0:
+            raise ValueError("best_of above 1 needs a temperature above 0, or every answer is the same")
+        return self
+
+
+class Distil(Training):
+    views: Annotated[Many[Literal["sharded", "revised"]], Field(min_length=1)] = ["sharded"]
+    """The conversations that the student plays; each draws one of these views."""
+    divergence: Divergence = "reverse_kl"
+    """The divergence of the student from the teacher."""
+    beta: float = 0.5
+    """The teacher's weight in the mixture of `jsd`."""
+    on_policy: bool = True
+    """`false` has the teacher write the reply that is scored."""
+    every_turn: bool = False
+    """Distil each turn, against the shards so far. Open-ended tasks always are."""
+    teacher_view: Literal["full", "concat"] = "full"
+    """What the teacher reads once the task is complete."""
+    teacher_temperature: PositiveFloat = 1.0
+    """Divides the teacher's logits; below 1 it sharpens them."""
+    teacher_decay: Annotated[float, Field(ge=0, le=1)] = 1.0
+    """Below 1 the teacher is a moving average of the student, and keeps this share of itself an update."""
+    skip_teacher_failures: bool = False
+    """Skip items whose teacher's answer scores under 1. This uses the grader, and the results say so."""
+    retention_weight: NonNegativeFloat = 1.0
+    """*a*: the weight of the divergence on single-turn prompts."""
+    waiting_weight: NonNegativeFloat = 1.0
+    """*b*: the weight of the cross-entropy on the warm start's questions."""
+    waiting_share: Share = 0.25
+    """Warm-start conversations rehearsed for each conversation that is distilled."""
+
+    @model_validator(mode="after")
+    def _beta_trains(self) -> "Distil":
+        check_beta(self.beta)
+        return self
+
+
+class Eval(Sampled):
+    views: Annotated[Many[View], Field(min_length=1)] = ["full", "concat", "sharded"]
+    """The views to measure."""
+    samples: PositiveInt = 1
+    """Conversations for each item and view."""
+    limit: PositiveInt | None = None
+    """Measure the first so many items of each family."""
+    preset: Literal["published"] | None = None
+    """`published` is Lost in Conversation's protocol: ten samples, and `user` also labels and extracts."""
+    user: str | None = None
+    """The model that plays the user. By default the shards are given verbatim, in order."""
+    labeller: str | None = None
+    """The model that labels replies. By default, rules."""
+    extractor: str | None = None
+    """The model that picks the answer out of a reply. By default, rules."""
+    baselines: Many[Baseline] = []
+    """Remedies that need no training, measured on the base model."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _apply_preset(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("preset") != "published":
+            return given
+        if not (user := given.get("user")):
+            raise ValueError("the published preset needs a model as the user (eval.user, or --user)")
+        return {"samples": 10, "labeller": user, "extractor": user, **given}
+
+
+class Retention(Settings):
+    tasks: Many[str] = []
+    """lm-eval tasks on which to score the base and the trained model."""
+    include_path: Path | None = None
+    """A folder of your own lm-eval task definitions."""
+    limit: PositiveInt | None = None
+    """Score the first so many items of each task."""
+    fewshot: NonNegativeInt | None = None
+    """Examples in each prompt. By default, the task's own number."""
+    chat_template: bool = True
+    """Put the prompts through the model's chat template."""
+
+
+class Checkpoints(Settings):
+    every: PositiveInt = 50
+    """Updates between checkpoints. The end of a stage always has one."""
+    keep: PositiveInt = 2
+    """How many of a stage's latest checkpoints to keep."""
+
+
+class Recipe(Settings):
+    model: str
+    """A hub id, a folder, or `tiny` for a random model made on the spot."""
+    seed: int = 0
+    """Every random choice derives from it."""
+    data: Data = Data()
+    chat: Chat = Chat()
+    lora: Lora | None = Lora()
+    """`null` fine-tunes every weight."""
+    warm_start: WarmStart | None = WarmStart()
+    """`null` skips the warm start."""
+    distil: Distil | None = Distil()
+    """`null` skips distillation."""
+    eval: Eval = Eval()
+    grading: Grading = Grading()
+    retention: Retention = Retention()
+    compute: Compute = Compute()
+    checkpoints: Checkpoints = Checkpoints()

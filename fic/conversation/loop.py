@@ -1,0 +1,56 @@
+"""The one turn loop."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from typing import TypeVar
+
+from fic.core.errors import Fault
+from fic.core.protocols import Episode, Model
+from fic.core.records import Exchange, Sampling, Transcript
+from fic.core.seeds import derive
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+IN_FLIGHT = 512
+
+
+async def play(episode: Episode, model: Model, sampling: Sampling, seed: int) -> Transcript:
+    """Play a conversation to its end. One that outgrows the context ends there."""
+    transcript = Transcript(episode.episode_id, episode.opening, episode.tools)
+    user = episode.make_user(derive(seed, "user"))
+    try:
+        while turn := await user.next(transcript):
+            earlier = transcript.exchanges
+            messages = [*transcript.messages(), turn.message]
+            reply = await model.reply(
+                messages, sampling, derive(seed, len(earlier), "assistant"), episode.tools
+            )
+            transcript = replace(transcript, exchanges=[*earlier, Exchange(turn, reply)])
+            if episode.grader:
+                verdict = await episode.grader(transcript)
+                transcript = replace(transcript, exchanges=[*earlier, Exchange(turn, reply, verdict)])
+            if reply.stop == "overflow":
+                break
+    except Fault as fault:
+        return replace(transcript, error=str(fault))
+    return transcript
+
+
+async def each(work: Callable[[T], Awaitable[R]], items: Iterable[T]) -> list[R]:
+    """`work` on many items at once, with the results in order. The first error stops the rest."""
+    results: dict[int, R] = {}
+    queue = enumerate(items)
+
+    async def worker() -> None:
+        for index, item in queue:
+            results[index] = await work(item)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(IN_FLIGHT):
+                group.create_task(worker())
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from errors.exceptions[0].__cause__
+    return [results[index] for index in range(len(results))]

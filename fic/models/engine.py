@@ -1,0 +1,153 @@
+"""The local engine: many conversations await it, and it writes their replies in shared steps."""
+
+import asyncio
+import heapq
+import itertools
+import random
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from transformers import GenerationConfig
+
+from fic.core.errors import FicError
+from fic.core.records import Message, Reply, Sampling, Tool
+from fic.core.settings import Compute
+from fic.models.attention import Row, Span
+from fic.models.cache import ROOT, PrefixCache
+from fic.models.forward import head, is_packed
+from fic.models.hardware import cache_slots, pass_tokens
+from fic.models.renderer import Renderer
+from fic.models.sampler import Request, sample
+
+
+class Engine:
+    """A `Model` on weights that do not change. New weights get a new engine, and so an empty cache."""
+
+    def __init__(self, model: Any, renderer: Renderer, compute: Compute) -> None:
+        self.model, self.renderer, self.compute = model, renderer, compute
+        self.cache = PrefixCache(cache_slots(model, renderer.context, compute))
+        self.tokens_computed = 0
+        self._head = head(model)
+        self._waiting: list[tuple[int, int, Request]] = []
+        self._running: list[Request] = []
+        self._arrivals = itertools.count()
+        self._worker: asyncio.Task[None] | None = None
+
+    async def reply(
+        self, messages: Sequence[Message], sampling: Sampling, seed: int, tools: Sequence[Tool] = ()
+    ) -> Reply:
+        prompt = self.renderer.prompt(messages, tools)
+        limit = min(len(prompt) + sampling.max_tokens, self.renderer.context)
+        if len(prompt) >= limit:
+            return Reply("", "overflow", len(prompt))
+        if limit > self.cache.capacity:
+            raise FicError(
+                f"A conversation needs {limit} tokens of cache, and there is room for {self.cache.capacity}. "
+                "Raise compute.cache_gib, or lower chat.context."
+            )
+        done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        request = Request(list(prompt), limit, sampling, random.Random(seed), done)
+        # Conversations under way go first, while their earlier turns are still in the cache.
+        heapq.heappush(self._waiting, (-len(messages), next(self._arrivals), request))
+        if self._worker is None:
+            self._worker = asyncio.create_task(self._work())
+        await done
+        return self.renderer.read(prompt, request.ids[len(prompt) :], tools)
+
+    async def _work(self) -> None:
+        try:
+            while self._waiting or self._running:
+                self._admit()
+                with torch.inference_mode():
+                    self._step() if is_packed(self.model) else self._generate()
+                for request in self._running:
+                    if request.done.done():
+                        self.cache.release(request.slots)
+                self._running = [request for request in self._running if not request.done.done()]
+                await asyncio.sleep(0)
+        except Exception as error:
+            for request in [*self._running, *(request for _, _, request in self._waiting)]:
+                if not request.done.done():
+                    request.done.set_exception(error)
+            self._waiting, self._running, self.cache = [], [], PrefixCache(self.cache.capacity)
+        finally:
+            self._worker = None
+
+    def _admit(self) -> None:
+        """Start waiting requests for which there is room to the end, so that none is ever set back."""
+        room = self.cache.room - sum(request.limit - len(request.slots) for request in self._running)
+        while self._waiting and len(self._running) < self.compute.replies:
+            request = self._waiting[0][2]
+            held = self.cache.held_prefix(request.ids[:-1])
+            if request.limit - held > room:
+                break
+            room -= request.limit - held
+            for token in request.ids[:held]:
+                self._hold(request, token)
+            self._running.append(heapq.heappop(self._waiting)[2])
+
+    def _hold(self, request: Request, token: int) -> bool:
+        slot, fresh = self.cache.hold(request.slots[-1] if request.slots else ROOT, token)
+        request.slots.append(slot)
+        return fresh
+
+    def _accept(self, request: Request, token: int) -> None:
+        if not request.done.done():
+            request.ids.append(token)
+            if token in self.renderer.stop_ids or len(request.ids) == request.limit:
+                request.done.set_result(None)
+
+    def _step(self) -> None:
+        """One pass: the next token of each reply under way, and as much of the new prompts as fits."""
+        budget = pass_tokens(self.compute, self.model.device)
+        work: list[tuple[Request, list[int]]] = []
+        for request in self._running:
+            writes = []
+            for token in request.ids[len(request.slots) :]:
+                last = len(request.slots) == len(request.ids) - 1
+                if budget <= 0 and not last:
+                    break
+                fresh = self._hold(request, token)
+                if fresh or last:  # the last token is computed even where it is known, for its logits
+                    writes.append(request.slots[-1] if fresh else ROOT)
+                    budget -= 1
+            if writes:
+                work.append((request, writes))
+        work.sort(key=lambda item: (len(item[1]) > 1, len(item[0].slots)))
+        spans = [Span(r.ids[len(r.slots) - len(writes) : len(r.slots)], r.slots) for r, writes in work]
+        slots = torch.tensor([slot for _, writes in work for slot in writes], device=self.model.device)
+        states = Row(spans, self.model.device, partial(self.cache.write, slots)).states(self.model)
+        self.tokens_computed += len(slots)
+        ends = itertools.accumulate(len(writes) for _, writes in work)
+        ready = {end - 1: r for end, (r, _) in zip(ends, work, strict=True) if len(r.slots) == len(r.ids)}
+        if ready:
+            requests = list(ready.values())
+            for request, token in zip(
+                requests, sample(self._head(states[list(ready)]), requests), strict=True
+            ):
+                self._accept(request, token)
+
+    def _generate(self) -> None:
+        """The plain path: whole replies from transformers' own loop, drawn by the same sampler."""
+        requests, pad = self._running, self.renderer.end_of_turn
+        width = max(len(request.ids) for request in requests)
+
+        def tensor(rows: list[Any]) -> torch.Tensor:
+            return torch.tensor(rows, device=self.model.device)
+
+        def choose(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            for request, token in zip(requests, sample(logits, requests), strict=True):
+                self._accept(request, token)
+            chosen = tensor([[pad if request.done.done() else request.ids[-1]] for request in requests])
+            return torch.zeros_like(logits).scatter_(1, chosen, 1.0)
+
+        self.model.generation_config = GenerationConfig(pad_token_id=pad, eos_token_id=pad, do_sample=False)
+        self.model.generate(
+            tensor([[pad] * (width - len(request.ids)) + request.ids for request in requests]),
+            attention_mask=tensor([[0] * (width - len(r.ids)) + [1] * len(r.ids) for r in requests]),
+            max_new_tokens=max(request.limit - len(request.ids) for request in requests),
+            logits_processor=[choose],
+            use_cache=True,
+        )

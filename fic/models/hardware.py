@@ -1,0 +1,96 @@
+"""What this machine does well: the device, the number type, the form of a product, and room for a cache."""
+
+import os
+import timeit
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+from torch import Tensor
+
+from fic.core.errors import FicError
+from fic.core.seeds import digest
+from fic.core.settings import Compute
+
+GIB = 2**30
+
+
+def resolve(compute: Compute) -> Compute:
+    """`compute` with nothing left at `auto`."""
+    device = compute.device
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    elif device == "cuda" and not torch.cuda.is_available():
+        raise FicError("compute.device is cuda, but torch sees no GPU here.")
+    dtype = compute.dtype
+    if dtype == "auto":
+        # Without instructions of its own, bfloat16 is up to eighty times slower than float32.
+        native = torch.cuda.is_bf16_supported(False) if device == "cuda" else torch.cpu._init_amx()
+        dtype = "bfloat16" if native else "float32"
+    product = compute.product
+    if product == "auto":
+        product = "transposed" if device == "cpu" and _transposed_is_faster(dtype) else "plain"
+    return compute.model_copy(update={"device": device, "dtype": dtype, "product": product})
+
+
+def transposed_product(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
+    """`linear(x, weight, bias)` as W·xᵀ. With few rows, some BLAS libraries are twice as fast that way."""
+    product = torch.mm(weight, x.reshape(-1, x.shape[-1]).T).T.contiguous()
+    return (product if bias is None else product.add_(bias)).view(*x.shape[:-1], -1)
+
+
+def _transposed_is_faster(dtype: str) -> bool:
+    """Timed once a machine and remembered: the forms round differently, and runs should repeat exactly."""
+    machine = digest(torch.cpu.get_capabilities(), torch.__version__, torch.get_num_threads(), dtype)
+    note = Path(os.environ.get("FIC_CACHE", "~/.cache/fic")).expanduser() / f"product-{machine[:16]}"
+    if not note.exists():
+        weights = torch.ones(16, 1536, 768, dtype=getattr(torch, dtype))  # more than a CPU's cache holds
+        inputs = [weights.new_ones(rows, 768) for rows in (4, 16, 64)]
+
+        def run(product: Any) -> None:
+            for x in inputs:
+                for weight in weights:
+                    product(weight, None, x)
+
+        forms = {
+            "plain": lambda w, b, x: torch.nn.functional.linear(x, w, b),
+            "transposed": transposed_product,
+        }
+        times = [(timeit.timeit(partial(run, forms[name]), number=1), name) for name in [*forms] * 4]
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(min(times)[1])
+    return note.read_text() == "transposed"
+
+
+def pass_tokens(compute: Compute, device: torch.device) -> int:
+    return compute.pass_tokens or (4096 if device.type == "cuda" else 512)
+
+
+def cache_slots(model: Any, context: int, compute: Compute) -> int:
+    """How many tokens' keys and values the cache may hold."""
+    config = model.config.get_text_config()
+    heads = getattr(config, "num_attention_heads", 1)
+    size = getattr(config, "head_dim", None) or config.hidden_size // heads
+    key_heads = getattr(config, "num_key_value_heads", None) or heads
+    token_bytes = 2 * config.num_hidden_layers * key_heads * size * model.dtype.itemsize
+    if compute.cache_gib:
+        return int(compute.cache_gib * GIB / token_bytes)
+    if model.device.type == "cuda":
+        unused = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
+        return min(int(0.4 * unused / token_bytes), compute.replies * context)
+    return min(psutil.virtual_memory().total // 4 // token_bytes, max(context, compute.replies * 384))
+
+
+def describe(compute: Compute) -> dict[str, Any]:
+    name = (
+        torch.cuda.get_device_name() if compute.device == "cuda" else torch.cpu.get_capabilities()["cpu_name"]
+    )
+    return {
+        "device": name,
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+        "threads": torch.get_num_threads(),
+        "dtype": compute.dtype,
+        "product": compute.product,
+    }

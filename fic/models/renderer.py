@@ -1,0 +1,177 @@
+"""The one place where messages become tokens and tokens become a reply, by the model's own template."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from jinja2 import TemplateError
+from transformers import AutoConfig, AutoTokenizer, GenerationConfig
+
+from fic.core.errors import Fault, FicError
+from fic.core.records import Message, Reply, Tool, system, user
+from fic.core.settings import Chat
+from fic.models.parsing import split_reasoning, split_tool_calls
+from fic.models.source import ModelFiles
+
+PINNED_DATE = datetime(2025, 1, 1)
+MARK = "Zq7mark"
+
+
+class Renderer:
+    def __init__(self, files: ModelFiles, chat: Chat) -> None:
+        try:
+            config = AutoConfig.from_pretrained(files.folder).get_text_config()
+            self.tokenizer = AutoTokenizer.from_pretrained(files.folder)
+            has_own = (files.folder / "generation_config.json").exists()
+            eos = (GenerationConfig.from_pretrained(files.folder) if has_own else config).eos_token_id
+        except (OSError, ValueError) as error:
+            raise FicError(f"The config or tokenizer of {files.name} cannot be read: {error}") from error
+        if not self.tokenizer.chat_template:
+            raise FicError(
+                f"The model {files.name} has no chat template. Use its instruction-tuned version, "
+                "or put a chat_template.jinja in its folder."
+            )
+        self.template_args = {"strftime_now": PINNED_DATE.strftime, **chat.template_args}
+        limit = getattr(config, "max_position_embeddings", None)
+        if limit and chat.context and chat.context > limit:
+            raise FicError(f"chat.context is {chat.context}, but {files.name} reads {limit} tokens at most.")
+        self.context: int = chat.context or limit or 8192
+        try:
+            after_reply = self._apply([user("?"), Reply(MARK).message()], add_generation_prompt=False)
+        except TemplateError as error:
+            raise FicError(
+                f"The chat template of {files.name} cannot render a plain chat: {error}"
+            ) from error
+        stops = [*(eos if isinstance(eos, list) else [eos]), self.tokenizer.eos_token_id]
+        stops = [token for token in stops if token is not None]
+        closers = self._encode(after_reply.rpartition(MARK)[2])
+        special = {i for i, token in self.tokenizer.added_tokens_decoder.items() if token.special}
+        ends = [token for token in closers if token in special or token in stops] + stops
+        if not ends:
+            raise FicError(f"The model {files.name} has no token that ends a reply.")
+        self.end_of_turn: int = ends[0]
+        self.stop_ids = frozenset([self.end_of_turn, *stops])
+        self.has_system_role = self._shows([system(MARK), user("?")])
+        self.has_tools = self._shows([user("?")], [{"type": "function", "function": _EXAMPLE_TOOL}])
+
+    def _apply(self, messages: Sequence[Message], **options: Any) -> Any:
+        options = {"tokenize": False, "add_generation_prompt": True, **self.template_args, **options}
+        return self.tokenizer.apply_chat_template(list(messages), **options)
+
+    def _encode(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text, add_special_tokens=False)
+
+    def _shows(self, messages: list[Message], tools: list[Tool] | None = None) -> bool:
+        try:
+            return MARK in self._apply(messages, tools=tools)
+        except TemplateError:
+            return False
+
+    def _adapt(self, messages: Sequence[Message], tools: Sequence[Tool]) -> list[Message]:
+        """The messages in a form that loses nothing in this template."""
+        adapted = [_for_template(message) for message in messages]
+        if not self.has_tools:
+            adapted = _tools_as_text(adapted, tools)
+        if not self.has_system_role:
+            adapted = _join_neighbours([user(m["content"]) if m["role"] == "system" else m for m in adapted])
+        return adapted
+
+    def _tokens(self, messages: Sequence[Message], tools: Sequence[Tool], **options: Any) -> list[int]:
+        try:
+            return self._apply(
+                self._adapt(messages, tools),
+                tools=list(tools) if tools and self.has_tools else None,
+                tokenize=True,
+                return_dict=False,
+                sanitize_control_tokens=True,
+                tokenizer_kwargs={"verbose": False},
+                **options,
+            )
+        except TemplateError as error:
+            raise Fault(f"the chat template refuses this conversation: {error}") from error
+
+    def prompt(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
+        """The ids that the model reads before it writes its next reply."""
+        return self._tokens(messages, tools)
+
+    def written(self, messages: Sequence[Message], text: str) -> Reply:
+        """`text` as the reply to `messages`, with the ids that the model would have sampled for it."""
+        prompt = self.prompt(messages)
+        whole = self._tokens([*messages, Reply(text).message()], (), add_generation_prompt=False)
+        # In context is best, as some tokenizers put a space before a lone text; but a template may
+        # write a finished turn otherwise than it opens one.
+        tail = whole[len(prompt) :]
+        ids = tail[: tail.index(self.end_of_turn)] if self.end_of_turn in tail else []
+        if whole[: len(prompt)] != prompt or self.tokenizer.decode(ids).strip() != text.strip():
+            ids = self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+        if len(prompt) + len(ids) >= self.context:
+            return Reply("", "overflow", len(prompt))
+        return Reply(text, "stop", len(prompt), len(ids) + 1, [], "", prompt, [*ids, self.end_of_turn])
+
+    def read(self, prompt: list[int], ids: list[int], tools: Sequence[Tool] = ()) -> Reply:
+        """The reply that the sampled `ids` make."""
+        finished = bool(ids) and ids[-1] in self.stop_ids
+        full = len(prompt) + len(ids) >= self.context
+        text = self.tokenizer.decode(ids[: len(ids) - finished], skip_special_tokens=True)
+        # Some templates open the reasoning themselves.
+        opened = "<think>" if self.tokenizer.decode(prompt[-3:]).rstrip().endswith("<think>") else ""
+        reasoning, text = split_reasoning(opened + text)
+        text, calls = split_tool_calls(text) if tools else (text, [])
+        return Reply(
+            text,
+            "stop" if finished else "overflow" if full else "length",
+            len(prompt),
+            len(ids),
+            calls,
+            reasoning,
+            prompt,
+            ids,
+        )
+
+
+_EXAMPLE_TOOL = {"name": MARK, "description": "?", "parameters": {"type": "object", "properties": {}}}
+
+
+def _for_template(message: Message) -> Message:
+    """Templates want text where the OpenAI shape has null, and objects where it has JSON text."""
+    calls = [{**call, "function": _with_object(call["function"])} for call in message.get("tool_calls") or []]
+    rest = {key: value for key, value in message.items() if key != "tool_calls"}
+    return {**rest, "content": message.get("content") or "", **({"tool_calls": calls} if calls else {})}
+
+
+def _with_object(function: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return {**function, "arguments": json.loads(function["arguments"])}
+    except (KeyError, TypeError, ValueError):
+        return function
+
+
+def _tools_as_text(messages: list[Message], tools: Sequence[Tool]) -> list[Message]:
+    """For a template that knows no tools, and would drop definitions and calls without a word."""
+    plain = []
+    for message in messages:
+        if message["role"] == "tool":
+            plain.append(user(f"<tool_response>{message['content']}</tool_response>"))
+        else:
+            calls = [
+                f"<tool_call>{json.dumps(c['function'])}</tool_call>" for c in message.get("tool_calls", [])
+            ]
+            plain.append({"role": message["role"], "content": message["content"] + "".join(calls)})
+    if not tools:
+        return plain
+    offer = system(
+        'To use a tool, write <tool_call>{"name": ..., "arguments": {...}}</tool_call>. The tools:\n'
+        + "\n".join(json.dumps(tool.get("function", tool)) for tool in tools)
+    )
+    at = int(plain[0]["role"] == "system")
+    return _join_neighbours([*plain[:at], offer, *plain[at:]])
+
+
+def _join_neighbours(messages: list[Message]) -> list[Message]:
+    joined: list[Message] = []
+    for message in messages:
+        if joined and joined[-1]["role"] == message["role"] and message["role"] in ("system", "user"):
+            message = {**message, "content": joined.pop()["content"] + "\n\n" + message["content"]}
+        joined.append(message)
+    return joined

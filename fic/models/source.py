@@ -1,0 +1,69 @@
+"""Finding a local model's files, and reading all of it but the weights."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import GatedRepoError
+
+from fic.core.errors import FicError
+
+SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken"]
+ELSEWHERE = ["original/*", "onnx/*", "consolidated*"]
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    """`folder` holds the config and tokenizer of `name`; `adapter`, if any, goes on top of its weights."""
+
+    name: str
+    folder: Path
+    revision: str | None = None
+    adapter: Path | None = None
+
+    def weights(self) -> Path:
+        """The folder, once it holds the weights too."""
+        if self.revision:
+            _download(self.name, [*SMALL_FILES, "*.safetensors"], self.revision)
+            if not any(self.folder.glob("*.safetensors")):
+                _download(self.name, ["pytorch_model*.bin"], self.revision)
+        return self.folder
+
+
+def _download(name: str, patterns: list[str], revision: str | None = None) -> Path:
+    try:
+        return Path(
+            snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns=ELSEWHERE)
+        )
+    except GatedRepoError as error:
+        raise FicError(
+            f"The model {name} is gated. Accept its licence on huggingface.co, and set HF_TOKEN."
+        ) from error
+    except Exception as error:  # the hub's client lets its transport's own errors through
+        cause = str(error).strip().split("\n")[0]
+        raise FicError(f"The model {name} is no folder here, and the hub did not give it: {cause}") from error
+
+
+def locate(name: str) -> ModelFiles:
+    """The files of a hub id, a model folder or an adapter folder. Downloads no weights."""
+    folder, revision = Path(name).expanduser(), None
+    if not folder.is_dir():
+        if name.count("/") > 1 or name.startswith((".", "/", "~")):
+            raise FicError(f"There is no model folder {name}.")
+        folder = _download(name, SMALL_FILES)
+        revision = folder.name
+    if (folder / "adapter_config.json").exists():
+        try:
+            base = locate(
+                json.loads((folder / "adapter_config.json").read_bytes())["base_model_name_or_path"]
+            )
+        except (ValueError, KeyError, TypeError) as error:
+            raise FicError(f"{folder / 'adapter_config.json'} does not name a base model: {error}") from error
+        return ModelFiles(base.name, base.folder, base.revision, ModelFiles(name, folder, revision).weights())
+    if not (folder / "config.json").exists():
+        hint = f" Did you mean {folder / 'model'}?" if (folder / "model").is_dir() else ""
+        raise FicError(f"{name} is not a model: it has no config.json.{hint}")
+    if not revision and not any([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]):
+        raise FicError(f"The model folder {name} holds no weights.")
+    return ModelFiles(name if revision else str(folder.resolve()), folder, revision)

@@ -1,0 +1,45 @@
+"""The built-in `facts` tasks. No wording and no value of one split occurs in another."""
+
+import random
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+from fic.core.records import Shard, Task
+
+SIZES = {"train": 1200, "dev": 240, "test": 240}
+_PLACES = {"train": (0, 1, 2), "dev": (3,), "test": (4,)}
+
+
+def generate(split: str) -> list[Task]:
+    """The tasks of `train`, `dev` or `test`, with the domains taking turns."""
+    makings = yaml.safe_load(files("fic.tasks").joinpath("generated.yaml").read_bytes())
+    rng = random.Random(split)
+
+    def pick(entries: list[Any]) -> str:
+        return str(rng.choice([entry for i, entry in enumerate(entries) if i % 5 in _PLACES[split]]))
+
+    tasks: dict[str, Task] = {}
+    while len(tasks) < SIZES[split]:
+        thing, values = list(makings["things"].items())[len(tasks) % len(makings["things"])]
+        name, *others = values
+        fields = [name, *rng.sample(others, rng.choice([2, 3, 3]))]
+        facts = {field: pick(values[field]) for field in fields}
+        request = pick(makings["requests"]).format(
+            thing=thing, fields=f"{', '.join(fields[:-1])} and {fields[-1]}"
+        )
+        shards = [Shard(1, request)]
+        for field in rng.sample(fields, len(fields)):
+            text = pick(makings["statements"]).format(
+                field=field, Field=field.capitalize(), value=facts[field]
+            )
+            shards.append(Shard(len(shards) + 1, text, {"field": field}))
+        record = {
+            "question": " ".join([request, *(f"The {field} is {facts[field]}." for field in fields)]),
+            "facts": facts,
+            "alternatives": {f: [str(v) for v in values[f] if str(v) != facts[f]] for f in fields},
+        }
+        task = Task(f"facts/{split}/{len(tasks)}", "facts", tuple(shards), record)
+        tasks.setdefault(repr(sorted(facts.items())), task)
+    return list(tasks.values())

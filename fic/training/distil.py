@@ -1,0 +1,103 @@
+"""View-Asymmetric Self-Distillation: the student reads the conversation, its frozen self one turn."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from fic.conversation.loop import each, play
+from fic.core.errors import Fault
+from fic.core.protocols import Episode, Model
+from fic.core.records import Exchange, Transcript
+from fic.core.seeds import derive
+from fic.core.settings import Distil
+from fic.training.loss import Example, Objective
+from fic.training.rounds import Lesson, draw, picked
+from fic.training.student import Student
+
+Item = Callable[[int], Episode]
+"""Anything that can be trained on: it gives an episode for a seed."""
+
+
+class Distillation:
+    name = "distil"
+
+    def __init__(
+        self,
+        student: Student,
+        items: Sequence[Item],
+        questions: Sequence[list[Example]],
+        settings: Distil,
+        seed: int,
+    ) -> None:
+        """`questions` holds those of each warm-start conversation."""
+        self.student, self.items, self.questions = student, items, questions
+        self.settings, self.seed = settings, derive(seed, self.name)
+        self.conversations = settings.conversations or len(items)
+        weights = {"retention": settings.retention_weight, "waiting": settings.waiting_weight}
+        self.objective = Objective(weights, settings.divergence, settings.beta, settings.teacher_temperature)
+
+    async def lesson(self, number: int, item: Item, student: Model, teacher: Model) -> Lesson:
+        """The method: sample a conversation, and pair each reply to learn with the teacher's view of it."""
+        settings, renderer, seed = self.settings, self.student.renderer, derive(self.seed, number)
+        episode = item(seed)
+        transcript = await play(replace(episode, grader=None), student, settings.sampling, seed)
+        lesson = Lesson(episode.episode_id, transcript.messages())
+        if transcript.error:
+            raise Fault(transcript.error)
+        if settings.skip_teacher_failures and await self._teacher_fails(episode, transcript, teacher, seed):
+            return replace(lesson, notes=["skipped, as the teacher fails"])
+
+        for index, exchange in enumerate(transcript.exchanges):
+            if not (exchange.turn.learn or settings.every_turn):
+                continue
+            view, reply = exchange.turn.single_turn, exchange.reply
+            prompt, teacher_prompt = reply.prompt_ids, renderer.prompt(view, episode.tools)
+            if not settings.on_policy:
+                reply = await teacher.reply(
+                    view, settings.sampling, derive(seed, index, "teacher"), episode.tools
+                )
+            ids = reply.reply_ids
+            if prompt and ids and max(len(prompt), len(teacher_prompt)) + len(ids) <= renderer.context:
+                lesson.examples.append(Example("distil", prompt, ids, teacher_prompt))
+        if not lesson.examples:
+            return replace(lesson, notes=["skipped, as it outgrew the context"])
+
+        if settings.retention_weight and picked(number, settings.single_turn_share):
+            writer = student if settings.on_policy else teacher
+            reply = await writer.reply(view, settings.sampling, derive(seed, "single"), episode.tools)
+            if reply.reply_ids:
+                lesson.examples.append(
+                    Example("retention", reply.prompt_ids, reply.reply_ids, reply.prompt_ids)
+                )
+        if settings.waiting_weight and self.questions and picked(number + 1, settings.waiting_share):
+            lesson.examples.extend(
+                replace(e, term="waiting") for e in random.Random(seed).choice(self.questions)
+            )
+        return lesson
+
+    async def _teacher_fails(
+        self, episode: Episode, transcript: Transcript, teacher: Model, seed: int
+    ) -> bool:
+        if not episode.grader:
+            return False
+        turn = transcript.exchanges[-1].turn
+        greedy = replace(self.settings.sampling, temperature=0)
+        reply = await teacher.reply(turn.single_turn, greedy, seed, episode.tools)
+        verdict = await episode.grader(replace(transcript, exchanges=[Exchange(turn, reply)]))
+        return (verdict.score or 0) < 1
+
+    async def lessons(self, numbers: range) -> list[Lesson]:
+        student = self.student.engine()
+        teacher_writes = self.settings.skip_teacher_failures or not self.settings.on_policy
+        teacher = self.student.teacher_engine() if teacher_writes else student
+
+        async def one(job: tuple[int, Item]) -> Lesson:
+            try:
+                return await self.lesson(*job, student, teacher)
+            except Fault as fault:
+                return Lesson(job[1](0).episode_id, [], notes=[f"skipped, as {fault}"])
+
+        return await each(one, zip(numbers, draw(self.items, numbers, self.seed), strict=True))
+
+    def after_update(self) -> None:
+        self.student.move_teacher()

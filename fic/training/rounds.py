@@ -1,0 +1,121 @@
+"""The training loop of every stage: a round of conversations, stored whole, then the updates on it."""
+
+import asyncio
+import math
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from pydantic import TypeAdapter
+
+from fic.core.errors import FicError
+from fic.core.records import Message
+from fic.core.seeds import derive
+from fic.core.settings import Checkpoints, Training
+from fic.runs.files import Journal
+from fic.runs.progress import log, progress
+from fic.training import checkpoints
+from fic.training.loss import Example, Objective
+from fic.training.student import Student
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One training conversation and the examples made of it. `notes` name what was lost on the way."""
+
+    item: str
+    messages: list[Message]
+    examples: list[Example] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+_LESSON = TypeAdapter(Lesson)
+
+
+class Stage(Protocol):
+    name: str
+    conversations: int
+    objective: Objective
+
+    @property
+    def settings(self) -> Training: ...
+
+    async def lessons(self, numbers: range) -> list[Lesson]:
+        """One round: a lesson for each of these conversations."""
+
+    def after_update(self) -> None: ...
+
+
+def draw(items: Sequence[T], numbers: range, seed: int) -> list[T]:
+    """The items of these conversations. Each epoch goes through all items in an order of its own."""
+    epochs = {number // len(items) for number in numbers}
+    orders = {epoch: random.Random(derive(seed, epoch)).sample(items, len(items)) for epoch in epochs}
+    return [orders[number // len(items)][number % len(items)] for number in numbers]
+
+
+def picked(number: int, share: float) -> bool:
+    """True for an evenly spread `share` of the numbers."""
+    return math.floor((number + 1) * share) > math.floor(number * share)
+
+
+def learning_rate(peak: float, step: int, steps: int) -> float:
+    rise = math.ceil(steps / 20)
+    return peak * min((step + 1) / rise, (steps - step) / (steps - rise + 1))
+
+
+def read_lessons(path: Path) -> list[Lesson]:
+    return [_LESSON.validate_python(record) for record in Journal(path)]
+
+
+async def _round(stage: Stage, folder: Path, index: int) -> list[Lesson]:
+    path, size = folder / "rollouts" / f"{stage.name}-{index:05}.jsonl", stage.settings.round
+    if path.exists():
+        return read_lessons(path)
+    lessons = await stage.lessons(range(index * size, min((index + 1) * size, stage.conversations)))
+    notes = Counter(note for lesson in lessons for note in lesson.notes)
+    told = "; ".join(f"{note} ({count})" for note, count in notes.most_common())
+    if notes:
+        log.info("%s, round %d of %d conversations: %s", stage.name, index + 1, len(lessons), told)
+    Journal(path).rewrite(map(_LESSON.dump_python, lessons))
+    return lessons
+
+
+async def train(student: Student, stage: Stage, folder: Path, saving: Checkpoints) -> None:
+    """Bring `student` to the end of `stage`, from the latest checkpoint if there is one."""
+    settings, done = stage.settings, 0
+    steps, per_round = math.ceil(stage.conversations / settings.batch), settings.round // settings.batch
+    student.begin_stage()
+    if earlier := checkpoints.saved(folder / "checkpoints", stage.name):
+        done = checkpoints.restore(student, earlier[-1])
+        log.info("%s: resumed after update %d of %d", stage.name, done, steps)
+    if done == steps:
+        return
+    metrics = Journal(folder / "metrics.jsonl")
+    metrics.rewrite([line for line in metrics if line["stage"] != stage.name or line["step"] <= done])
+    with progress(f"{stage.name} updates", steps, done) as advance:
+        for step in range(done, steps):
+            index, place = divmod(step, per_round)
+            if step == done or place == 0:
+                lessons = await _round(stage, folder, index)
+            batch = lessons[place * settings.batch : (place + 1) * settings.batch]
+            if examples := [example for lesson in batch for example in lesson.examples]:
+                rate = learning_rate(settings.learning_rate, step, steps)
+                losses = student.update(examples, stage.objective, rate)
+                stage.after_update()
+                tokens = sum(len(example.reply) for example in examples)
+                metrics.append(
+                    {"stage": stage.name, "step": step + 1, "rate": rate, "tokens": tokens, **losses}
+                )
+            last = step + 1 == steps
+            if last and not any(line["stage"] == stage.name for line in metrics):
+                causes = sorted({note for lesson in lessons for note in lesson.notes})
+                raise FicError(f"The {stage.name} stage had nothing to learn from: {'; '.join(causes)}.")
+            if last or (step + 1) % saving.every == 0:
+                checkpoints.save(student, folder / "checkpoints", stage.name, step + 1, last, saving.keep)
+            advance()
+            await asyncio.sleep(0)  # lets Ctrl-C through
