@@ -1,10 +1,23 @@
-"""A verdict on each reply to a task."""
+"""A verdict on each reply to a task: by the family's rules, or with models that label and extract."""
 
 import json
+import re
+from itertools import dropwhile
+from typing import Any, cast, get_args
 
 from fic.conversation.users import Brief
-from fic.core.protocols import Grader
-from fic.core.records import Reply, Transcript, Verdict
+from fic.core.errors import Fault
+from fic.core.protocols import Grader, Model
+from fic.core.records import Label, Reply, Transcript, Verdict
+from fic.tasks.families.judge import verdict
+from fic.tasks.families.math import Math
+from fic.tasks.families.mentions import Words
+from fic.tasks.families.numbers import numbers, plain
+from fic.tasks.families.own import Exact
+from fic.tasks.families.replies import asks, sentences, visible, wants_more
+
+SHORT_ANSWERS = (Math, Exact)
+_LABELS = "|".join(label.replace("_", "[_ ]") for label in get_args(Label))
 
 
 def answer_text(reply: Reply) -> str:
@@ -12,12 +25,79 @@ def answer_text(reply: Reply) -> str:
     return json.dumps([call["function"] for call in reply.tool_calls]) if reply.tool_calls else reply.text
 
 
-def task_grader(brief: Brief) -> Grader:
+def task_grader(
+    brief: Brief, labeller: Model | None = None, extractor: Model | None = None, judge: Model | None = None
+) -> Grader:
+    """`judge` says whether a question is relevant, where code cannot."""
+
     async def grade(transcript: Transcript) -> Verdict:
         text = answer_text(transcript.exchanges[-1].reply)
-        label = brief.family.label(brief.task, text) if text.strip() else "missing"
+        if not visible(text):
+            return Verdict("missing")
+        label = (
+            await _label(labeller, brief, transcript) if labeller else brief.family.label(brief.task, text)
+        )
         if label != "answer_attempt":
-            return Verdict(label)
+            return Verdict(label, notes=await _relevance(judge, brief, transcript, label))
+        if extractor and isinstance(brief.family, SHORT_ANSWERS):
+            answer = await _extract(extractor, brief, transcript)
+            return Verdict(label, await brief.family.grade(brief.task, answer), {"answer": answer})
         return Verdict(label, await brief.family.grade(brief.task, text))
 
     return grade
+
+
+def _said(transcript: Transcript) -> str:
+    return visible(answer_text(transcript.exchanges[-1].reply))
+
+
+async def _ask(model: Model, brief: Brief, transcript: Transcript, what: str, form: str, **texts: str) -> str:
+    """Put the prompt named `what` to a model, which sees the user's turns and never the reference answer."""
+    request = "\n".join(exchange.turn.message["content"] for exchange in transcript.exchanges)
+    try:
+        found = await verdict(
+            model, brief.task, what, f"({form})", request=request, reply=_said(transcript), **texts
+        )
+    except Fault as fault:
+        raise Fault(f"{what}: {fault}") from fault
+    return found[1]
+
+
+async def _label(labeller: Model, brief: Brief, transcript: Transcript) -> Label:
+    label = await _ask(labeller, brief, transcript, "label", _LABELS)
+    return cast(Label, label.lower().replace(" ", "_"))
+
+
+async def _extract(extractor: Model, brief: Brief, transcript: Transcript) -> str:
+    """The answer must be the reply's own, or an extractor that solves the task would earn the score."""
+    answer, text = await _ask(extractor, brief, transcript, "extract", ".+"), _said(transcript)
+    if answer.casefold() == "no answer":
+        return ""
+    extracted, stated = ({number.value for number in numbers(plain(each))} for each in (answer, text))
+    by_value = extracted and isinstance(brief.family, Math)  # 1,200 and 1200.00 are the same answer
+    if not (extracted <= stated if by_value else Words(text).find(answer)):
+        raise Fault(f"the extractor's answer is not in the reply: {answer[:80]!r}")
+    return answer
+
+
+async def _relevance(
+    judge: Model | None, brief: Brief, transcript: Transcript, label: Label
+) -> dict[str, Any]:
+    """For a reply that asks something, whether it asks for what is still missing."""
+    parts = sentences(_said(transcript))
+    if label not in ("clarification", "interrogation") and not any(map(wants_more, parts)):
+        return {}
+    given, details = brief.given(transcript), brief.task.shards[1:]
+    missing = [shard for shard in details if shard not in given]
+    if details and all("field" in shard.extra for shard in details):
+        # What follows a request belongs to it, as a list does.
+        asked = " ".join(dropwhile(lambda part: not asks(part), parts))
+        fields = (re.escape(str(shard.extra["field"])) for shard in missing)
+        return {"relevant": any(re.search(rf"(?<!\w){field}(?:e?s)?(?!\w)", asked, re.I) for field in fields)}
+    if not judge:
+        return {}
+    if not missing:
+        return {"relevant": False}
+    listed = "\n".join(f"- {brief.family.say(brief.task, shard)}" for shard in missing)
+    answer = await _ask(judge, brief, transcript, "relevance", "yes|no", missing=listed)
+    return {"relevant": answer.lower() == "yes"}
