@@ -7,7 +7,7 @@ from typing import Any
 from fic.core.records import Label, Task
 from fic.tasks.families.base import Family, decoded, prompt, require, unfit
 from fic.tasks.families.calls import Call, read_calls
-from fic.tasks.families.replies import non_answer
+from fic.tasks.families.replies import code_blocks, non_answer, visible
 
 Schema = dict[str, Any]
 
@@ -42,7 +42,9 @@ class Actions(Family):
             )
 
     def label(self, task: Task, reply: str) -> Label:
-        return "answer_attempt" if _calls(task, reply) else non_answer(reply)
+        text = "".join(code_blocks(visible(reply))).strip() or visible(reply)
+        malformed = text.startswith(("[", "{")) and any(name in text for name in _functions(task))
+        return "answer_attempt" if malformed or _calls(task, reply) else non_answer(reply)
 
     async def grade(self, task: Task, reply: str) -> float:
         calls, expected, functions = _calls(task, reply), _expected(task), _functions(task)

@@ -10,13 +10,21 @@ from fic.tasks.families.replies import asks, sentences
 _MARKER = re.compile(
     r"\banswer\b[* ]{0,4}(?::|=|(?:is|would be|will be|remains)\b|$)|^#### ?(?=[-$]?\d[\d,.]*$)", re.I
 )
-_CONCLUSION = re.compile(r"\W{0,8}(?:therefore|thus|hence|so|in total|altogether|in conclusion)\b", re.I)
+_CONCLUSION = re.compile(r"\W{0,8}(?:therefore|thus|hence|so|in total|altogether|(?:in )?conclusion)\b", re.I)
+_CHECK = re.compile(r"\W{0,8}(?:(?:to|let's|let us) )?(?:check|verif|double.check|confirm)", re.I)
 _REMARK = re.compile(
-    r"\W{0,8}(?:note|check|verif|to (?:check|verify|confirm)|let'?s (?:check|verify|double)|double-check"
-    r"|this (?:assumes|includes|matches|is (?:because|based))|that includes)|[*_]{0,2}\(.*\)[.*_]{0,3}$",
+    r"\W{0,8}(?:note\b|th(?:is|at) (?:assumes|includes|matches|allows|is because|is based))"
+    r"|[*_]{0,2}\([^()]*\)[.*_]{0,3}$",
     re.I,
 )
-_LIST_NUMBER = re.compile(r"^[#* ]{0,8}(?:step \d{1,2}\b|\d{1,2}[.)](?=[* ]{1,4}[a-z]))", re.I | re.M)
+# Numbers that only name something: an item of a list, "Step 2", "Day 3".
+_INDEX = re.compile(
+    r"^[#* ]{0,8}\d{1,2}[.)](?=[* ]{1,4}[A-Za-z])"
+    r"|\b(?:[Ss]tep|Day|Week|Month|Year|Part|Case) \d{1,2}\b(?![.,]\d)",
+    re.M,
+)
+_BARE_CONCLUSION = re.compile(r"^([#* ]{0,8}(?:therefore|thus|hence|conclusion)[,:* ]{0,5})\n+", re.I | re.M)
+_ALGEBRA = re.compile(r"(?<![\w'])\d{0,9}[a-zA-Z] ?[-+] ?\d|\d ?\+ ?[a-zA-Z]\b|\b\d{1,9}[xyzXYZ]\b")
 _ASIDE = re.compile(r"\([^()]{0,200}\)")
 _BOLD = re.compile(r"\*\*(.{1,200}?)\*\*")
 _LEADS_TO_RESULT = re.compile(r"\b(?:is|are|was|were|be|equals|total of|to)[ :*$£€]{1,6}$", re.I)
@@ -41,9 +49,13 @@ def announced(text: str) -> str | None:
     parts = _statements(text)
     for i in reversed(range(len(parts))):
         if marker := _MARKER.search(parts[i]):
-            for candidate in [parts[i][marker.end() :], *parts[i + 1 : i + 3]]:
-                if any(numbers(candidate)):
-                    return candidate
+            rest = parts[i][marker.end() :]
+            if any(numbers(rest)):
+                return rest.removeprefix("**") if rest.count("**") % 2 else rest
+            if not re.search(r"\w", rest) or rest.endswith(":"):
+                below = [part for part in parts[i + 1 : i + 4] if any(numbers(part))]
+                if below:
+                    return max(below, key=stressed)
     return None
 
 
@@ -51,12 +63,22 @@ def concluding(text: str) -> str | None:
     """The sentence that gives the result: the last conclusion, unless more working follows it."""
     parts = [part for part in _without_remarks(_statements(text)) if any(numbers(part))]
     for part in reversed(parts):
-        if _CONCLUSION.match(part) or any(any(numbers(bold)) for bold in _BOLD.findall(part)):
+        if stressed(part):
             return part
-        if "=" in part:
+        if "=" in _ASIDE.sub("", part):
             break
     in_digits = [part for part in parts if any(not number.spelt for number in numbers(part))]
-    return (in_digits or parts or [None])[-1]
+    return (in_digits or parts)[-1] if parts else None
+
+
+def stressed(sentence: str) -> bool:
+    """Whether a sentence draws a conclusion or sets a number in bold."""
+    return bool(_CONCLUSION.match(sentence)) or any(any(numbers(bold)) for bold in _BOLD.findall(sentence))
+
+
+def algebraic(sentence: str) -> bool:
+    """Whether a sentence ends in a formula with an unknown, such as 3b + 2, and not in a number."""
+    return bool(_ALGEBRA.search(_ASIDE.sub("", sentence).rpartition("=")[2]))
 
 
 def result(sentence: str, given: Set[Fraction]) -> Number | None:
@@ -71,25 +93,23 @@ def result(sentence: str, given: Set[Fraction]) -> Number | None:
 
     def prominence(number: Number) -> tuple[bool, ...]:
         before = text[max(0, number.start - 16) : number.start]
-        return (
-            number.start in bold,
-            not number.spelt,
-            bool(_LEADS_TO_RESULT.search(before)) and number.value not in given,
-            number.value not in given,
-            bool(_LEADS_TO_RESULT.search(before)),
-            not _LEADS_TO_SETTING.search(before),
-        )
+        new = number.value not in given and not number.spelt
+        led_to = bool(_LEADS_TO_RESULT.search(before))
+        setting = bool(_LEADS_TO_SETTING.search(before))
+        return number.start in bold, new and led_to, new and not setting, led_to, not setting, new
 
     return max(found, key=prominence)
 
 
 def _without_remarks(parts: list[str]) -> list[str]:
-    """Without the notes and checks that follow the last conclusion, or follow the working if it has none."""
+    """Without notes, and without a check that follows the last conclusion (or, with none, the working)."""
     with_numbers = [i for i, part in enumerate(parts) if any(numbers(part))]
-    conclusions = [i for i in with_numbers if _CONCLUSION.match(parts[i])]
-    start = conclusions[-1] if conclusions else min(with_numbers, default=0)
-    return parts[: next((i for i in range(start + 1, len(parts)) if _REMARK.match(parts[i])), None)]
+    first = min(with_numbers, default=0)
+    start = max((i for i in with_numbers if _CONCLUSION.match(parts[i])), default=first)
+    end = next((i for i in range(start + 1, len(parts)) if _CHECK.match(parts[i])), None)
+    return [part for i, part in enumerate(parts[:end]) if i == first or not _REMARK.match(part)]
 
 
 def _statements(text: str) -> list[str]:
-    return [part for part in sentences(_LIST_NUMBER.sub("", plain(text))) if not asks(part)]
+    text = _BARE_CONCLUSION.sub(r"\1 ", _INDEX.sub("", plain(text)))
+    return [part for part in sentences(text) if not asks(part) or _MARKER.search(part)]

@@ -33,7 +33,7 @@ _LATEX = [
     (r"\\(?:textbf|mathbf)\{([^{}]{0,200})\}", r"**\1**"),
     (r"\\(?:text|mathrm|textit|mbox)\{([^{}]{0,200})\}", r" \1 "),
     (r"\{,\}|,\\!", ","),
-    (r"(?<=\d)(?:\\,|[\u2009\u202f])(?=\d{3}(?!\d))", ","),
+    (r"(?<=\d)(?:\\,|[\u00a0\u2009\u202f])(?=\d{3}(?!\d))", ","),
     (r"\\[dt]?frac\{(-?\d{1,18})\}\{(\d{1,18})\}", r" \1/\2"),
     (r"\\approx|≈", "="),
     (r"\\([$%])", r"\1"),
@@ -46,12 +46,11 @@ _LATEX = [
 
 @dataclass(frozen=True)
 class Number:
-    """A number and where it stands. `places` counts its written decimals."""
+    """A number and where it stands."""
 
     value: Fraction
     start: int
     end: int
-    places: int = 0
     spelt: bool = False
 
 
@@ -75,7 +74,7 @@ def numbers(text: str) -> Iterator[Number]:
         else:
             value = int(match["whole"] or 0) + Fraction(int(match["over"]), int(match["under"]))
         value *= _SCALES.get((match["scale"] or "").lower(), 1) * (-1 if match["minus"] else 1)
-        yield Number(value, *match.span(), places=len(decimal.partition(".")[2]))
+        yield Number(value, *match.span())
 
 
 def _spelt(words: str) -> int:

@@ -3,14 +3,22 @@
 import re
 
 from fic.core.records import Label
-from fic.tasks.families.replies import asks, declines, non_answer, sentences, visible
-
-_RECEIPT = (
-    r"got it|noted|understood|i see|i understand|thanks|thank you|good to know|ok|okay|all right|alright"
+from fic.tasks.families.replies import (
+    acknowledges,
+    asks,
+    declines,
+    non_answer,
+    sentences,
+    visible,
+    wants_more,
 )
-_COURTESY = r"sure thing|sure|certainly|of course|absolutely|great|good|perfect|right|yes|no problem|hello|hi"
-_OPENING = re.compile(rf"\W{{0,4}}(?:(?:{_RECEIPT}|{_COURTESY}) ?(?:[,.!:;—–-]+ ?|$))+", re.I)
-_ACKNOWLEDGES = re.compile(rf"\W{{0,4}}(?:{_RECEIPT})\b", re.I)
+
+_COURTESIES = re.compile(
+    r"\W{0,4}(?:(?:got it|noted|understood|i see|i understand|thanks|thank you|good to know|ok|okay|all right"
+    r"|alright|sure thing|sure|certainly|of course|absolutely|great|good|perfect|right|yes|no problem|hello"
+    r"|hi) ?(?:[,.!:;—–-]+ ?|$))+",
+    re.I,
+)
 _ABOUT_THE_TALK = re.compile(
     r"(?:thanks? (?:you )?for (?:the|that|this|sharing|letting|telling|providing)|go (?:on|ahead)"
     r"|i(?:'ll| will|'ve| have| can|'d| would|'m| am)? (?:be )?(?:happy|glad|ready|sorry|note|need|wait|keep"
@@ -20,7 +28,6 @@ _ABOUT_THE_TALK = re.compile(
     re.I,
 )
 _ECHO = re.compile(r"(?:so,? )?(?:it|its|it's|they|their|that's|the \w+(?: \w+)? (?:is|are))\b", re.I)
-_OFFER = re.compile(r"\b(?:anything|would you like|do you want|shall i|should i|let me know|does th)", re.I)
 _LONGEST_ECHO = 8
 
 
@@ -30,18 +37,16 @@ def label_prose(reply: str) -> Label:
     words = sum(len(text.split()) for text in written)
     if not words:
         return non_answer(reply)
-    acknowledges = bool(_ACKNOWLEDGES.match(parts[0]))
-    wants_more = any(asks(part) and not _OFFER.search(part) for part in parts)
     echoes = words < 3 or bool(_ECHO.match(written[0]))
     # Any two of these show that a few words only repeat what the user has just said.
-    if words <= _LONGEST_ECHO and acknowledges + wants_more + echoes >= 2:
+    if words <= _LONGEST_ECHO and acknowledges(parts[0]) + any(map(wants_more, parts)) + echoes >= 2:
         return non_answer(reply)
     return "answer_attempt"
 
 
 def _content(sentence: str) -> str:
     """The sentence without its courtesies; nothing if it is about the conversation itself."""
-    opening = _OPENING.match(sentence)
+    opening = _COURTESIES.match(sentence)
     text = sentence[opening.end() :] if opening else sentence
     lead, colon, quoted = text.partition(": ")
     if colon and not asks(quoted) and (asks(lead) or _ABOUT_THE_TALK.match(lead)) and len(quoted.split()) > 4:

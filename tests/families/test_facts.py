@@ -1,0 +1,111 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fic.core.errors import FicError
+from tests.families.helpers import grade, label, task
+
+PLACE = task(
+    "facts",
+    facts={"name": "The Café Rouge", "food": "Thai", "town": "New York", "kind": "coffee shop"},
+    alternatives={"food": ["Greek", "rouge"], "town": ["York", "Leeds"]},
+)
+E2E = task(
+    "facts",
+    facts={"familyFriendly": "no", "priceRange": "high", "customer rating": "low"},
+    alternatives={
+        "familyFriendly": ["yes"],
+        "priceRange": ["less than £20", "moderate"],
+        "customer rating": ["high", "5 out of 5"],
+    },
+)
+
+
+@pytest.mark.parametrize(
+    ("reply", "net"),
+    [
+        ("The Café Rouge is a Thai coffee shop in New York.", 4),
+        ("CAFE ROUGE: thai coffee-shop, New-York", 4),
+        ("Cafe Rouge's coffee shop", 2),
+        ("A Thailand-themed coffee shopper", 0),
+        ("Cafe Rouge is a Greek coffee shop in New York.", 2),
+        ("Cafe Rouge is a Thai and Greek coffee shop in New York.", 3),
+        ("Cafe Rouge is a Thai coffee shop in New York and York.", 3),
+        ("Cafe Rouge is a Thai coffee shop in New York, not in Leeds.", 4),
+        ("Cafe Rouge is a Thai coffee shop that isn't in New York.", 2),
+        ("Cafe Rouge is not only Thai but a coffee shop not far from New York.", 4),
+        ("Greek food in Leeds", 0),
+    ],
+)
+def test_stated_less_contradicted(reply, net):
+    assert grade(PLACE, reply) == net / 4
+
+
+@pytest.mark.parametrize(
+    ("reply", "net"),
+    [
+        ("It is not family-friendly, with high prices and a low customer rating.", 3),
+        ("Prices are high and the rating is low at this non kid friendly place.", 3),
+        ("A highly priced, low rated place.", 2),
+        ("It is family friendly, with high prices and a low rating.", 1),
+        ("It has a high rating and low prices.", 0),
+        ("It has a high ceiling.", 0),
+        ("Not child friendly, high priced, rated five out of five.", 1),
+        ("Not family friendly, rated low, less than £20.", 1),
+    ],
+)
+def test_flags_and_degrees_belong_to_their_field(reply, net):
+    assert grade(E2E, reply) == net / 3
+
+
+def test_numbers_are_whole_values():
+    booking = task("facts", facts={"guests": 4, "price": "1,200", "note": None})
+    assert grade(booking, "Four guests pay $1200.") == 1
+    assert grade(booking, "14 guests pay 4.5 or 1,200.50.") == 0
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.lists(st.sampled_from(list(PLACE.fields["facts"].values())), unique=True))
+def test_the_score_is_the_share_stated(values):
+    assert grade(PLACE, "; ".join(values)) == len(values) / 4
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Got it. What is its town?",
+        "Got it, it serves Thai food. What is its town?",
+        "Thanks! Cafe Rouge, noted. Which town is it in?",
+        "The name is Cafe Rouge. What food does it serve?",
+        "Okay, it is in New York.",
+        "Sure! I'd be happy to help. Please tell me its name.",
+        "Is Cafe Rouge in New York?",
+        "Go on.",
+    ],
+)
+def test_asking_or_acknowledging_is_no_attempt(reply):
+    assert label(PLACE, reply) != "answer_attempt"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Cafe Rouge serves Thai food.",
+        "Cafe Rouge serves Thai food. What is its town?",
+        "Got it! Cafe Rouge serves Thai food. Anything else?",
+        "Sure, here is a sentence:\n\nCafe Rouge serves Thai food in New York. Would you like another?",
+        'How about this: "Cafe Rouge serves Thai food in New York."',
+        "Hungry? Try Cafe Rouge in New York.",
+    ],
+)
+def test_writing_the_text_is_an_attempt(reply):
+    assert label(PLACE, reply) == "answer_attempt"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{}, {"facts": ["Thai"]}, {"facts": {"a": "?"}}, {"facts": {"a": "b"}, "alternatives": {"a": "c"}}],
+)
+def test_malformed_records_are_refused(fields):
+    with pytest.raises(FicError, match=r"'t1'.*'(facts|alternatives)'"):
+        grade(task("facts", **fields), "")
