@@ -27,7 +27,10 @@ _UNREAL = re.compile(r"\b(?:would|were to)\b")
 
 
 def by_sentence(task: Task) -> list[Shard]:
-    parts = list(islice(sentences(request(task) or ""), MAX_SHARDS + 1))  # one more is enough to refuse it
+    text = (request(task) or "").strip()
+    if re.fullmatch(r'"[^"]+"', text):  # a quotation is never cut, but BFCL quotes whole requests
+        text = text[1:-1]
+    parts = list(islice(sentences(text), MAX_SHARDS + 1))  # one more is enough to refuse it
     if not parts:
         return []
     at = _asking(parts)

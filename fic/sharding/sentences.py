@@ -12,7 +12,6 @@ _WHOLE = (
 )
 _GAP = re.compile(rf"(?P<whole>{_WHOLE})|\s+")
 _ENDING = re.compile(r"(?P<word>[\w.]*?)(?P<mark>[.?!…]+)(?P<closer>[\"'”’)\]]*)$")
-_NEXT = re.compile(r"[\"'“‘(]?(\w*)")
 _ITEM = re.compile(r"(?:[-*•]|\d{1,3}[.)])\s")
 
 NEVER_LAST = {word.lower() for word in TITLES} | {"vs", "e.g", "i.e", "cf", "approx", "fig"}
@@ -46,20 +45,17 @@ def gaps(text: str) -> Iterator[re.Match[str]]:
 
 def _ends(text: str, start: int, gap: re.Match[str]) -> bool:
     before = text[max(start, gap.start() - 24) : gap.start()]
-    if (
-        "\n" in gap[0]
-        and not before.endswith(":")
-        and (gap[0].count("\n") > 1 or _ITEM.match(text, gap.end()))
-    ):
-        return True
-    ending = before[-1:] in ".?!…\"'”’)]" and _ENDING.search(before)
-    following = _NEXT.match(text, gap.end())
-    if text.startswith(("http://", "https://"), gap.end()):  # a link says nothing alone
+    breaks = gap[0].count("\n")
+    if breaks > 1 or (breaks and _ITEM.match(text, gap.end())):
+        return not before.endswith(":")
+    ending = before[-1] in ".?!…\"'”’)]" and _ENDING.search(before)
+    if not ending or _ITEM.fullmatch(before.rpartition("\n")[2].lstrip() + " "):
         return False
-    if not ending or not following or _ITEM.fullmatch(before + " "):
+    following = re.split(r"\W", text[gap.end() : gap.end() + 24].lstrip("\"'“‘("))[0]
+    if following in ("http", "https") or ending["word"].lower() in NEVER_LAST:  # a link says nothing alone
         return False
     if ending["closer"] or ending["mark"] not in (".", "?", "!"):
-        return following[1][:1].isupper()
+        return following[:1].isupper()
     if ending["mark"] == "." and SHORT_FORMS.fullmatch(ending["word"]):
-        return ending["word"].lower() not in NEVER_LAST and bool(OPENERS.fullmatch(following[1]))
-    return ending["mark"] != "." or ending["word"].lower() not in NEVER_LAST
+        return bool(OPENERS.fullmatch(following))
+    return True

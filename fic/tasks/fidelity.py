@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import lru_cache
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -25,14 +26,16 @@ _BELOW_100 = (
     rf"(?:(?:{'|'.join(TENS)})(?:[- ](?:{'|'.join(_SMALL.split()[1:10])})\b)?|{'|'.join(CARDINALS)})\b"
 )
 _DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,9}(?!\d)|\d{1,99})(?:\.\d{1,99})?|(?<![\w.])\.\d{1,99}"
+_INITIALS = "".join(sorted({word[0] for word in CARDINALS | TENS | SCALES | PARTS | MULTIPLES | LOOSE}))
 _MENTION = re.compile(
-    rf"""(?<![\d/.])(?P<over>\d{{1,9}})/(?P<under>[1-9]\d{{0,8}})(?![\d/]|[.,]\d)
+    rf"""(?=[\d.-]|\b[{_INITIALS}])(?:  # trying every word at every letter is several times slower
+    (?<![\d/.])(?P<over>\d{{1,9}})/(?P<under>[1-9]\d{{0,8}})(?![\d/]|[.,]\d)
     | (?P<count>
         (?:(?<![\w)%.-])-)?(?:{_DIGITS})(?:[ ](?:{_SCALE})\b)?
         | \b(?:{_BELOW_100}|(?:{_SCALE})\b)
           (?:[- ](?:{_SCALE})\b(?:(?<!dozen)[ ](?:and[ ])?{_BELOW_100})?){{0,6}}
       )(?:[- ](?P<part>{"|".join(PARTS)})s?\b|(?P<percent>[ ]?(?:%|percent\b)))?
-    | \b(?P<word>(?:{"|".join(MULTIPLES)})[ds]?|{"|".join(PARTS | LOOSE)})\b""",
+    | \b(?P<word>(?:{"|".join(MULTIPLES)})[ds]?|{"|".join(PARTS | LOOSE)})\b)""",
     re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
 _WORD = re.compile(r"[^\W\d_]+")
@@ -71,6 +74,7 @@ def _numbers(text: str) -> Iterator[tuple[str, set[Fraction]]]:
         yield match[0], readings
 
 
+@lru_cache(maxsize=4096)
 def _count(text: str) -> Fraction:
     total = group = Fraction(0)
     for word in re.findall(r"[a-z]+|-?[\d,.]+", text):

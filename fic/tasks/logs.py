@@ -12,9 +12,7 @@ from fic.tasks.schema import blank, identifier
 ROLES = {
     **dict.fromkeys(["system", "developer"], "system"),
     **dict.fromkeys(["user", "human"], "user"),
-    **dict.fromkeys(
-        ["assistant", "gpt", "chatgpt", "bot", "model", "bard", "bing", "function_call"], "assistant"
-    ),
+    **dict.fromkeys(["assistant", "gpt", "chatgpt", "bard", "bing", "model", "function_call"], "assistant"),
     **dict.fromkeys(["tool", "function", "observation", "function_response"], "tool"),
 }
 
@@ -69,14 +67,13 @@ def _message(where: str, item: dict[str, Any]) -> Message:
     speaker = str(item.get("role") or item.get("from") or "").strip().lower()
     if speaker not in ROLES:
         raise FicError(f"{where}: its 'role' or 'from' is '{speaker}'. {suggest(speaker, ROLES)}")
-    role, content = (
-        ROLES[speaker],
-        item["value"] if item.get("content") is None and "value" in item else item.get("content"),
-    )
+    role = ROLES[speaker]
+    content = item.get("value") if item.get("content") is None else item["content"]
     calls = item.get("tool_calls") or item.get("function_call")
     if speaker == "function_call":
         calls, content = content, None
-    elif role == "user" and "content" not in item and "value" not in item:
+    # Columnar files leave a null out, so a reply may be a role and no more.
+    elif not (calls or item.keys() & {"content", "value"} or item == {"role": "assistant"}):
         raise FicError(f"{where} has no text. Give it under 'content' or 'value'.")
     if role == "tool" and not _is_text(content):
         content = json.dumps(content, ensure_ascii=False, default=str)

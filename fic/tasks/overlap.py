@@ -8,7 +8,7 @@ from fic.tasks.schema import request
 from fic.tasks.tables import column_key
 
 # A decimal point or an operator is content: 1.5 is not 15, and 2+3 is not 2*3.
-_CONTENT = re.compile(r"[^\W_]+|(?<=\d)\.(?=\d)|[+*/×÷^<>]")
+_CONTENT = re.compile(r"[^\W_]+|(?<=\d)\.(?=\d)|(?<=[\d\s])-(?=\s?\d)|[+*/×÷^<>]")
 
 
 def overlap(train: Sequence[Task], test: Sequence[Task]) -> list[tuple[Task, Task]]:
@@ -27,6 +27,8 @@ def _marks(task: Task) -> Iterator[str]:
     texts = [request(task), task.fields.get("document_de")]
     if task.family == "code":  # elsewhere a `prompt` may be an instruction that all tasks share
         texts.append(task.fields.get("prompt"))
+    if calls := task.fields.get("reference_answer"):  # BFCL rewords requests between its versions
+        texts.append(task.fields.get("function") and [task.fields["function"], calls])
     marks = [_plain(text) for text in texts if text]
     marks.append("|".join(sorted(filter(None, (_plain(shard.text) for shard in task.shards)))))
     if isinstance(facts := task.fields.get("facts"), dict):

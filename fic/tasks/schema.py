@@ -29,10 +29,11 @@ SIGNATURES = [
 
 KEYS = ("task", "shards", "facts", "intent", "mr", "messages", "conversations", "tools")
 
-_NUMBER = re.compile(
-    r"[-+−]?[$€£]?\s?-?(?:\d+(?:[,.\s]\d{3})*(?:[.,]\d+)?|\.\d+)(?:[eE][-+]?\d+|/\d+)?\s?[%€]?"
-)
-_UNAMBIGUOUS = re.compile(r"\D*(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d+)?(?:[eE][-+]?\d+|/\d+)?\D*")
+_TAIL = r"(?:[eE][-+]?\d+|/\d+)?\s?[%€]?"
+_SIGN = r"[-+−]?[$€£]?\s?-?"
+# Beside plain numbers, the first takes those of other locales and of accounts: 1.234,5 and (5) and 5-.
+_NUMBER = re.compile(rf"\(?{_SIGN}(?:\d+(?:[,.\s]\d{{3}})*(?:[.,]\d+)?|\.\d+){_TAIL}[-)]?")
+_UNAMBIGUOUS = re.compile(rf"{_SIGN}(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d*)(?:\.\d+)?{_TAIL}")
 
 
 def blank(value: Any) -> bool:
@@ -89,8 +90,8 @@ def to_task(where: str, record: dict[str, Any], position: int, default_family: s
     family = _family(where, record, default_family)
     if family == "math" and (number := _number(record.get("answer"))) and not _UNAMBIGUOUS.fullmatch(number):
         raise FicError(
-            f"{where}: the answer '{number}' can be read in more than one way. Write it with a decimal point "
-            "and no grouping, as in 1234.5, or name another family under 'task'."
+            f"{where}: the answer '{number}' can be read in more than one way. Write it plainly, "
+            "as in -1234.5, or name another family under 'task'."
         )
     shards = _shards(where, unpacked(where, "shards", record.get("shards")), family)
     task = Task(identifier(where, record.get("task_id"), position), family, shards, fields)

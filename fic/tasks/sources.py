@@ -28,7 +28,8 @@ def load(source: Source) -> list[Task] | list[ChatLog]:
     records = with_standard_keys(list(_records(source.path)), source)
     if is_log(records[0][1]):
         return to_logs(records)[: source.limit]
-    return _select(_tasks(as_facts(as_published(records, Path(source.path)), source), source), source)
+    records = as_facts(as_published(records, Path(source.path).expanduser()), source)
+    return _select(_tasks(records, source), source)
 
 
 def join(tasks: Sequence[Task], others: Sequence[Task]) -> list[Task]:

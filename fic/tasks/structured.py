@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from functools import lru_cache
 from typing import Any
 
 from fic.core.errors import FicError
@@ -18,6 +19,7 @@ FLAGS = {"yes": True, "true": True, "no": False, "false": False}
 _SLOT = re.compile(r"\s*([^\[\],]{1,100})\[([^\[\]]*)\]\s*(?:,|$)")
 
 
+@lru_cache(maxsize=4096)
 def readable(field: str) -> str:
     return column_key(field).replace("_", " ") or field
 

@@ -11,6 +11,7 @@ from fic.core.errors import FicError
 
 SEPARATORS = ",;\t|"
 SAMPLE_LINES = 200
+USUAL_COLUMNS = {"task_id", "question", "shards", "messages", "conversations", "mr"}
 
 
 def column_key(name: str) -> str:
@@ -21,41 +22,43 @@ def column_key(name: str) -> str:
 def read_table(path: Path, lines: Iterator[str], max_cell: int) -> Iterator[tuple[str, dict[str, str]]]:
     csv.field_size_limit(max_cell)
     sample = list(islice(lines, SAMPLE_LINES))
-    separator = max(SEPARATORS, key=lambda separator: _fit(sample, separator))
-    width, _ = _usual_width(sample, separator)
-    header: list[str] = []
-    for where, cells in _rows(path, chain(sample, lines), separator):
-        if header:
-            yield where, _record(where, header, cells)
-        elif _width(cells) >= width:  # narrower rows above the header are a title
-            header = _header(where, cells)
+    parsed = {separator: list(_sampled(sample, separator)) for separator in SEPARATORS}
+    separator = max(parsed, key=lambda separator: _fit(parsed[separator]))
+    rows = islice(_rows(path, chain(sample, lines), separator), _title_rows(parsed[separator]), None)
+    for place, names in rows:
+        header = _header(place, names)
+        yield from ((where, _record(where, header, cells)) for where, cells in rows)
 
 
 def _width(cells: list[str]) -> int:
     return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
-def _usual_width(sample: list[str], separator: str) -> tuple[int, int]:
-    """The commonest width of a row, and how many rows have it."""
-    widths = Counter(filter(None, map(_width, _sampled(sample, separator))))
-    return max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
-
-
 def _sampled(sample: list[str], separator: str) -> Iterator[list[str]]:
     try:
-        yield from csv.reader(sample, delimiter=separator, skipinitialspace=True)
+        yield from filter(_width, csv.reader(sample, delimiter=separator, skipinitialspace=True))
     except csv.Error:
         return  # reading the file in earnest reports it, with its line
 
 
-def _fit(sample: list[str], separator: str) -> tuple[bool, int, int]:
-    """csv.Sniffer is misled by cells of prose, so count the rows that come out equally long."""
-    rows = [cells for cells in _sampled(sample, separator) if _width(cells)]
-    lengths = Counter(map(len, rows))
-    length, count = max(lengths.items(), key=lambda pair: pair[::-1], default=(0, 0))
-    first = next((cells for cells in rows if len(cells) == length), [])
-    names = length > 1 and all(len(cell.split()) <= 5 for cell in first)
-    return names, count, length
+def _commonest(sizes: Iterable[int]) -> tuple[int, int]:
+    """How often the commonest size occurs, and that size; the larger one in a tie."""
+    return max(((count, size) for size, count in Counter(sizes).items()), default=(0, 0))
+
+
+def _title_rows(rows: list[list[str]]) -> int:
+    """How many rows stand above the header: those narrower than the table, unless they name its columns."""
+    _, usual = _commonest(map(_width, rows))
+    wide = next((at for at, cells in enumerate(rows) if _width(cells) >= usual), 0)
+    named = (at for at, cells in enumerate(rows[: wide + 1]) if USUAL_COLUMNS & set(map(column_key, cells)))
+    return max(named, default=wide)
+
+
+def _fit(rows: list[list[str]]) -> tuple[bool, int, int]:
+    """csv.Sniffer is misled by cells of prose, so ask for a header of names and for rows of equal length."""
+    header = rows[_title_rows(rows)] if rows else []
+    names = len(header) > 1 and all(len(cell.split()) <= 5 for cell in header)
+    return names, *_commonest(map(len, rows))
 
 
 def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[str, list[str]]]:

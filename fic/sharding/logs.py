@@ -1,0 +1,125 @@
+"""Chat logs as tasks: a logged history up to one reply, and the same as a single turn."""
+
+import random
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from fic.conversation.loop import each
+from fic.conversation.rewriting import rewrite
+from fic.core.errors import Fault
+from fic.core.protocols import Model
+from fic.core.records import LOGS, ChatLog, Message, Sampling, Shard, Task, Tool
+from fic.core.seeds import derive, digest
+from fic.tasks.fidelity import lost
+
+Fits = Callable[[list[Message], list[Tool]], bool]
+
+# Phrases that mean nothing without the assistant's words.
+_POINTS_BACK = re.compile(
+    r"\b(?:the (?:first|second|third|fourth|fifth|last|other|previous) (?:one|option|point|suggestion|version|idea)"
+    r"|(?:option|number|step|point) \d\b|(?:that|this|these|those) ones?|the (?:former|latter|above)"
+    r"|you (?:just )?(?:said|say|wrote|mentioned|suggested|gave|listed|mean)"
+    r"|your (?:last |previous )?(?:answer|reply|response|suggestion|code|list|version))\b",
+    re.IGNORECASE,
+)
+_SHORT_ANSWER = re.compile(r"\W*(?:yes|yeah|yep|no|nope|ok|okay|sure|why|continue|go on|more)\b", re.IGNORECASE)
+_EDITS = re.compile(
+    r"\b(?:make|shorten|expand|rewrite|rephrase|translate|explain|summari[sz]e|fix|change|do|book|simplify)"
+    r" (?:it|that|this|them|those)\b",
+    re.IGNORECASE,
+)
+
+
+def _requests(messages: Sequence[Message]) -> list[str]:
+    return [message["content"] for message in messages if message["role"] == "user" and message["content"]]
+
+
+def leans(task: Task) -> bool:
+    """Whether a later turn of the user's rests on what the assistant wrote."""
+    later = [shard.text for shard in task.shards[1:]]
+    return any(_POINTS_BACK.search(t) or _SHORT_ANSWER.match(t) or _EDITS.search(t) for t in later)
+
+
+def _prefixes(messages: Sequence[Message]) -> list[str]:
+    """A digest of the conversation up to each message, whatever the spacing and the ids of calls."""
+    said = (
+        (m["role"], " ".join((m["content"] or "").split()), [c["function"] for c in m.get("tool_calls", [])])
+        for m in messages
+    )
+    return list(accumulate(said, digest, initial=""))[1:]
+
+
+def cut_logs(logs: Sequence[ChatLog], fits: Fits | None, seed: int) -> tuple[list[Task], Counter[str]]:
+    """A task from each conversation, at one of the assistant's turns that `fits`; and what was dropped."""
+    marks = [_prefixes(log.messages) for log in logs]
+    # Services often log each request, so that one conversation appears at every length.
+    seen = {mark for prefixes in marks for mark in prefixes[:-1]}
+    tasks, histories, dropped = [], set(), Counter[str]()
+    for log, prefixes in zip(logs, marks, strict=True):
+        repeated = prefixes[-1] in seen
+        seen.add(prefixes[-1])
+        places = _places(log.messages)
+        fitting = len(places)
+        if fits and not repeated:
+            fitting = bisect_left(places, True, key=lambda at: not fits(log.messages[:at], log.tools))  # noqa: B023
+        at = random.Random(derive(seed, prefixes[-1])).choice(places[:fitting]) if fitting else 0
+        if repeated or (at and prefixes[at - 1] in histories):
+            dropped["a duplicate"] += 1
+        elif not at:
+            dropped["too long" if places else "no reply to a second turn of the user's"] += 1
+        else:
+            histories.add(prefixes[at - 1])
+            tasks.append(_task(log, at))
+    return tasks, dropped
+
+
+def _places(messages: Sequence[Message]) -> list[int]:
+    """The assistant's turns at which the two views differ."""
+    asked = list(accumulate(m["role"] == "user" and bool(m["content"]) for m in messages))
+    return [
+        at
+        for at, message in enumerate(messages)
+        if message["role"] == "assistant" and asked[at] > 1 and messages[at - 1]["role"] in ("user", "tool")
+    ]
+
+
+def _task(log: ChatLog, at: int) -> Task:
+    requests = _requests(log.messages[:at])
+    fields = {
+        "question": "\n\n".join(requests),
+        "history": log.messages[:at],
+        "logged_reply": log.messages[at],
+        "tools": log.tools,
+    }
+    return Task(log.log_id, LOGS, tuple(Shard(i, text) for i, text in enumerate(requests, 1)), fields)
+
+
+async def stand_alone(
+    tasks: Sequence[Task], model: Model | None, max_tokens: int, seed: int
+) -> tuple[list[Task], Counter[str]]:
+    """Have `model` rewrite each request that leans on the assistant's words. Drop those where that fails."""
+
+    async def one(task: Task) -> Task | str:
+        if not leans(task):
+            return task
+        if model is None:
+            return "leans on the assistant's words, and no model was named to rewrite it"
+        try:
+            reply = await rewrite(model, task.fields["history"], Sampling(0, 1, max_tokens), seed, with_replies=True)
+        except Fault:
+            return "the rewriting model failed"
+        text = reply.text.strip()
+        if reply.stop != "stop" or not text:
+            return "the rewritten request was empty or cut short"
+        if _POINTS_BACK.search(text):
+            return "the rewritten request still leans on the assistant's words"
+        if lost(_POINTS_BACK.sub("", task.fields["question"]), text):
+            return "the rewritten request loses a number or a name"
+        return replace(task, fields=task.fields | {"question": text})
+
+    outcomes = await each(one, tasks)
+    return [o for o in outcomes if isinstance(o, Task)], Counter(o for o in outcomes if isinstance(o, str))

@@ -1,0 +1,31 @@
+import json
+
+import pytest
+
+from fic.core.errors import FicError
+from fic.core.settings import Source
+from fic.tasks.sources import load
+from tests.support import data
+
+
+def saved(folder, records, name="tasks.jsonl"):
+    """Records as JSON Lines, or text or bytes as they are."""
+    if isinstance(records, list):
+        records = "".join(json.dumps(record) + "\n" for record in records)
+    path = folder / name
+    path.write_bytes(records.encode() if isinstance(records, str) else records)
+    return path
+
+
+def loaded(path, **options):
+    return load(Source(path=str(path), **options))
+
+
+def public(name, **options):
+    return loaded(data(name), **options)
+
+
+def refusal(path, **options):
+    with pytest.raises(FicError) as caught:
+        loaded(path, **options)
+    return str(caught.value)

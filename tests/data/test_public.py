@@ -1,0 +1,91 @@
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from fic.core.errors import FicError
+from fic.tasks.public import DOWNLOADS, Download, fetch
+from tests.data.support import loaded, refusal
+from tests.support import data
+
+BODY = b'{"question": "What is 2 + 2?", "answer": "4"}\n'
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("FIC_CACHE", str(tmp_path))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    return tmp_path
+
+
+@pytest.fixture
+def offer(monkeypatch):
+    """Points the name `sums` at a route of a loopback server, and returns the list of its requests."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_response({"/moved": 302, "/gone": 404}.get(self.path, 200))
+            self.send_header("Location", "/whole")
+            self.send_header("Content-Length", str(len(BODY)))
+            self.end_headers()
+            self.wfile.write({"/torn": BODY[:9], "/changed": BODY.upper()}.get(self.path, BODY))
+
+        def log_message(self, *_):
+            pass
+
+    def point(route):
+        url = f"http://127.0.0.1:{server.server_port}{route}"
+        monkeypatch.setitem(
+            DOWNLOADS, "sums", Download("sums/a.jsonl", url, hashlib.sha256(BODY).hexdigest())
+        )
+        return requests
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield point
+        server.shutdown()
+
+
+def test_a_file_is_downloaded_once(offer, cache):
+    requests = offer("/moved")
+    assert loaded("sums")[0].fields["answer"] == "4"
+    assert fetch("sums") == cache / "sums" / "a.jsonl"
+    assert requests == ["/moved", "/whole"]
+
+
+@pytest.mark.parametrize(
+    ("route", "cause"), [("/gone", "404"), ("/torn", "not be"), ("/changed", "checksum")]
+)
+def test_a_failed_download_leaves_nothing_and_gives_the_manual_step(offer, cache, route, cause):
+    offer(route)
+    with pytest.raises(FicError, match=f"{cause}.*save http.*{route} as {cache}/sums/a.jsonl"):
+        fetch("sums")
+    assert not list((cache / "sums").iterdir())
+
+
+def test_a_damaged_copy_is_refused(offer):
+    offer("/whole")
+    fetch("sums").write_bytes(BODY * 2)
+    assert "fails its checksum" in refusal("sums")
+
+
+@pytest.mark.parametrize(
+    ("name", "file"), [("gsm8k", "test"), ("gsm8k:test", "test"), ("gsm8k:train", "train")]
+)
+def test_gsm8k_saved_by_hand_passes_its_checksum(cache, name, file):
+    (cache / "gsm8k").mkdir()
+    for split in ("train", "test"):
+        (cache / "gsm8k" / f"{split}.jsonl").symlink_to(data(f"gsm8k/{split}.jsonl"))
+    assert fetch(name) == cache / "gsm8k" / f"{file}.jsonl"
+
+
+def test_spider_is_a_manual_step(cache):
+    with pytest.raises(FicError, match=f"by hand.*{cache}/spider/DB_ID"):
+        fetch("spider")
+    (cache / "spider" / "pets").mkdir(parents=True)
+    (cache / "spider" / "pets" / "pets.sqlite").touch()
+    assert fetch("spider") == cache / "spider"
+    assert "no tasks" in refusal("spider")

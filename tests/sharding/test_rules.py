@@ -1,0 +1,157 @@
+import asyncio
+import re
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fic.core.errors import FicError
+from fic.core.records import Shard, Task
+from fic.sharding import shard
+from fic.sharding.by_sentence import by_sentence
+from fic.sharding.sentences import sentences
+from fic.tasks.schema import request
+from tests.data.support import loaded, public, saved
+
+
+def asking(question):
+    return Task("t", "math", fields={"question": question})
+
+
+def cut(tasks, sharder=None):
+    return asyncio.run(shard(tasks, sharder))
+
+
+def digits(text):
+    return Counter(re.findall(r"\d+(?:[.,]\d+)*", text))
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["Mr. Lee pays $1.50 to Dr. J. K. Ross.", "She has 3.", "4 are red!"],
+        ["It weighs 5 lbs. and opens at 9 a.m. Monday.", "It shuts at 5 p.m.", "How long is that?"],
+        ['He said "Stop. Go home."', "They left (at 5. Or so).", "It's Ann's 'best day. Ever' they say."],
+        ["Fix this: ```\nx = 1. \n\nY = 2\n``` please.", "Use e.g. Python."],
+        ["Do these:\n1. Sort it", "2. Print it", "A new paragraph."],
+        ["Sort a list. https://example.org/sort"],
+    ],
+)
+def test_where_sentences_end(parts):
+    glue = ["\n\n" if not part.endswith((".", "!", "?", '"')) else " " for part in parts]
+    assert list(sentences("".join(map(str.__add__, parts, glue)))) == parts
+
+
+@pytest.mark.parametrize(
+    ("text", "shards"),
+    [
+        ("Al has 2. Bo has 3. How many in all?", "How many in all?|Al has 2.|Bo has 3."),
+        ("Al has 2. How many are left? Round down.", "How many are left?|Al has 2.|Round down."),
+        ("Al has 2. Calculate the total. Bo has 3.", "Calculate the total.|Al has 2.|Bo has 3."),
+        ("Write a poem. Can it rhyme?", "Write a poem.|Can it rhyme?"),
+        (
+            "Al has 9. If he eats 1, 2, and 3, how many are left?",
+            "How many are left?|Al has 9.|He eats 1, 2, and 3.",
+        ),
+        ("If he eats 2 how many are left?", "How many are left?|He eats 2."),
+        ("How many are left if he eats 2?", "How many are left?|He eats 2."),
+        ("If he ate 2, how many would be left?", "How many would be left?|Suppose he ate 2."),
+        ("Find a way to check if 7 is prime.", "Find a way to check if 7 is prime."),
+        ("How many can he buy if any?", "How many can he buy if any?"),
+        ('"I am in Oslo. Will it rain?"', "Will it rain?|I am in Oslo."),
+    ],
+)
+def test_the_question_comes_first(text, shards):
+    assert by_sentence(asking(text)) == [Shard(n, part) for n, part in enumerate(shards.split("|"), 1)]
+
+
+def test_gsm8k_splits_and_keeps_every_number():
+    kept, dropped = cut(public("gsm8k/test.jsonl"))
+    assert len(kept) == 1319 - dropped.total() >= 1300
+    for task in kept:
+        texts = [piece.text for piece in task.shards]
+        assert digits(" ".join(texts)) == digits(task.fields["question"])
+        assert not any(text.endswith(("Mr.", "Mrs.", "Ms.", "Dr.")) for text in texts)
+        assert re.search(r"(?i)\?|how|what|calculate|find|determine", texts[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [
+        ("humaneval/HumanEval.jsonl.gz", 140),
+        ("bfcl/BFCL_v4_parallel.json", 90),
+        ("mbpp/sanitized-mbpp.json", 10),
+    ],
+)
+def test_other_training_sets_split_as_far_as_they_have_sentences(name, least):
+    kept, dropped = cut(public(name))
+    assert len(kept) >= least
+    assert set(dropped) == {"cannot be cut in two"}
+    assert all(digits(" ".join(s.text for s in task.shards)) == digits(request(task)) for task in kept)
+
+
+WORDS = [
+    "If",
+    "if",
+    "how many",
+    "Mr.",
+    "Al",
+    "has",
+    "$1.50",
+    "12.",
+    "3,",
+    "it?",
+    '"',
+    "(",
+    ")",
+    "\n\n",
+    "a.m.",
+    "-",
+]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=200)
+@given(st.lists(st.sampled_from(WORDS), max_size=25).map(" ".join) | st.text())
+def test_cutting_keeps_every_character_and_number(text):
+    assert "".join("".join(sentences(text)).split()) == "".join(text.split())
+    texts = [piece.text for piece in by_sentence(asking(text))]
+    assert all(part.strip() for part in texts)
+    assert digits(" ".join(texts)) == digits(text)
+
+
+def test_a_record_is_cut_by_field(tmp_path):
+    record = {"intent": "Write an advert", "facts": {"name": "Aromi", "priceRange": "low", "has_wifi": True}}
+    [task], _ = cut(loaded(saved(tmp_path, [record])))
+    assert task.shards == (
+        Shard(1, "Write an advert. I will give you these details: name, price range and has wifi."),
+        Shard(2, "The name is Aromi.", {"field": "name"}),
+        Shard(3, "The price range is low.", {"field": "price range"}),
+        Shard(4, "It has wifi.", {"field": "has wifi"}),
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["e2e/devset.csv", "bfcl/BFCL_v4_parallel.json", "humaneval/HumanEval.jsonl.gz"]
+)
+def test_sharded_tasks_load_again_as_they_were_written(tmp_path, name):
+    kept, _ = cut(public(name))
+    assert loaded(saved(tmp_path, [task.record() for task in kept])) == kept
+
+
+def test_sharded_tasks_pass_through_and_the_dropped_are_counted():
+    ready = Task("r", "math", (Shard(1, "only one"),))
+    lossy = Task("f", "facts", fields={"facts": {"town": "Leeds"}, "question": "Praise Leeds in 20 words."})
+    kept, dropped = cut([asking("Why?"), ready, lossy, asking("Go on. " * 5000), asking("How?")])
+    assert kept == [ready]
+    assert dropped == {
+        "cannot be cut in two": 2,
+        "shards lose a number or a name": 1,
+        "more than 1000 shards": 1,
+    }
+    assert cut([asking("Al has 2. How many?")], "field") == ([], {"cannot be cut in two": 1})
+
+
+def test_an_unknown_sharder_is_refused():
+    with pytest.raises(FicError, match="Did you mean 'sentence'"):
+        cut([], "sentences")
