@@ -13,6 +13,9 @@ Label = Literal[
     "answer_attempt", "clarification", "interrogation", "discussion", "hedge", "refuse", "missing"
 ]
 
+LOGS = "logs"
+"""The family of tasks that are cut from chat logs. They have no score, and so no part in `all`."""
+
 
 def user(text: str) -> Message:
     return {"role": "user", "content": text}

@@ -55,6 +55,8 @@ class Source(Settings):
     """The column that holds the reference answer."""
     id: str = "task_id"
     """The column that holds the id."""
+    join: str | None = None
+    """A second file with the same ids, from which items take the keys that they lack."""
     sharder: str | None = None
     """For items without shards: `sentence`, `field` or a model. By default, `field` for records and
     `sentence` for text."""
@@ -251,7 +253,7 @@ class Eval(Sampled):
     """The model that labels replies. By default, rules."""
     extractor: str | None = None
     """The model that picks the answer out of a reply. By default, rules."""
-    baselines: Many[Baseline] = []
+    baselines: Many[Literal["recap", "snowball", Baseline]] = []
     """Remedies that need no training, measured on the base model."""
 
     @model_validator(mode="before")

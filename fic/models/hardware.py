@@ -17,19 +17,22 @@ from fic.core.settings import Compute
 GIB = 2**30
 
 
-def resolve(compute: Compute) -> Compute:
-    """`compute` with nothing left at `auto`."""
+def resolve(compute: Compute, earlier: dict[str, Any] | None = None) -> Compute:
+    """`compute` with nothing left at `auto`. On the hardware that `earlier` describes, its choices hold."""
     device = compute.device
     if device == "auto":
         device = "cuda" if torch.cuda.is_available() else "cpu"
     elif device == "cuda" and not torch.cuda.is_available():
         raise FicError("compute.device is cuda, but torch sees no GPU here.")
-    dtype = compute.dtype
+    dtype, product = compute.dtype, compute.product
+    if earlier and earlier["device"] == _name(device):
+        torch.set_num_threads(min(earlier["threads"], os.cpu_count() or 1))
+        dtype = earlier["dtype"] if dtype == "auto" else dtype
+        product = earlier["product"] if product == "auto" else product
     if dtype == "auto":
         # Without instructions of its own, bfloat16 is up to eighty times slower than float32.
         native = torch.cuda.is_bf16_supported(False) if device == "cuda" else torch.cpu._init_amx()
         dtype = "bfloat16" if native else "float32"
-    product = compute.product
     if product == "auto":
         product = "transposed" if device == "cpu" and _transposed_is_faster(dtype) else "plain"
     return compute.model_copy(update={"device": device, "dtype": dtype, "product": product})
@@ -83,12 +86,13 @@ def cache_slots(model: Any, context: int, compute: Compute) -> int:
     return min(psutil.virtual_memory().total // 4 // token_bytes, max(context, compute.replies * 384))
 
 
+def _name(device: str) -> str:
+    return torch.cuda.get_device_name() if device == "cuda" else torch.cpu.get_capabilities()["cpu_name"]
+
+
 def describe(compute: Compute) -> dict[str, Any]:
-    name = (
-        torch.cuda.get_device_name() if compute.device == "cuda" else torch.cpu.get_capabilities()["cpu_name"]
-    )
     return {
-        "device": name,
+        "device": _name(compute.device),
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "threads": torch.get_num_threads(),
         "dtype": compute.dtype,

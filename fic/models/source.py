@@ -1,5 +1,6 @@
 """Finding a local model's files, and reading all of it but the weights."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,21 @@ class ModelFiles:
             if not any(self.folder.glob("*.safetensors")):
                 _download(self.name, ["pytorch_model*.bin"], self.revision)
         return self.folder
+
+    def identity(self) -> str:
+        """The hub's revision, and for weights in a folder a digest of blocks from all through them."""
+        local = [folder for folder in (None if self.revision else self.folder, self.adapter) if folder]
+        blocks = hashlib.sha256()
+        for path in (path for folder in local for path in sorted(_weight_files(folder))):
+            with path.open("rb") as file:
+                for place in range(256):
+                    file.seek(path.stat().st_size * place // 256)
+                    blocks.update(file.read(4096))
+        return "+".join(filter(None, [self.revision, local and blocks.hexdigest()[:16]]))
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return [*folder.glob("*.safetensors"), *folder.glob("*_model*.bin")]
 
 
 def _download(name: str, patterns: list[str], revision: str | None = None) -> Path:
@@ -64,6 +80,6 @@ def locate(name: str) -> ModelFiles:
     if not (folder / "config.json").exists():
         hint = f" Did you mean {folder / 'model'}?" if (folder / "model").is_dir() else ""
         raise FicError(f"{name} is not a model: it has no config.json.{hint}")
-    if not revision and not any([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]):
+    if not revision and not _weight_files(folder):
         raise FicError(f"The model folder {name} holds no weights.")
     return ModelFiles(name if revision else str(folder.resolve()), folder, revision)

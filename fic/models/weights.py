@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM
 
 from fic.core.errors import FicError
-from fic.core.settings import Chat, Compute
+from fic.core.settings import Compute
 from fic.models.engine import Engine
 from fic.models.forward import use_packing
 from fic.models.hardware import resolve, transposed_product
@@ -62,7 +62,7 @@ def for_generation(model: Any, compute: Compute) -> Any:
     return merged
 
 
-def open_engine(files: ModelFiles, chat: Chat, compute: Compute) -> Engine:
-    renderer, compute = Renderer(files, chat), resolve(compute)
+def open_engine(files: ModelFiles, renderer: Renderer, compute: Compute) -> Engine:
+    compute = resolve(compute)
     model = load(files, renderer.context, compute.dtype, compute.device)
     return Engine(for_generation(model, compute), renderer, compute)

@@ -26,7 +26,9 @@ _POINTS_BACK = re.compile(
     r"|your (?:last |previous )?(?:answer|reply|response|suggestion|code|list|version))\b",
     re.IGNORECASE,
 )
-_SHORT_ANSWER = re.compile(r"\W*(?:yes|yeah|yep|no|nope|ok|okay|sure|why|continue|go on|more)\b", re.IGNORECASE)
+_SHORT_ANSWER = re.compile(
+    r"\W*(?:yes|yeah|yep|no|nope|ok|okay|sure|why|continue|go on|more)\b", re.IGNORECASE
+)
 _EDITS = re.compile(
     r"\b(?:make|shorten|expand|rewrite|rephrase|translate|explain|summari[sz]e|fix|change|do|book|simplify)"
     r" (?:it|that|this|them|those)\b",
@@ -109,7 +111,9 @@ async def stand_alone(
         if model is None:
             return "leans on the assistant's words, and no model was named to rewrite it"
         try:
-            reply = await rewrite(model, task.fields["history"], Sampling(0, 1, max_tokens), seed, with_replies=True)
+            reply = await rewrite(
+                model, task.fields["history"], Sampling(0, 1, max_tokens), seed, with_replies=True
+            )
         except Fault:
             return "the rewriting model failed"
         text = reply.text.strip()

@@ -92,9 +92,9 @@ async def train(student: Student, stage: Stage, folder: Path, saving: Checkpoint
     student.begin_stage()
     if earlier := checkpoints.saved(folder / "checkpoints", stage.name):
         done = checkpoints.restore(student, earlier[-1])
+        if done == steps:
+            return
         log.info("%s: resumed after update %d of %d", stage.name, done, steps)
-    if done == steps:
-        return
     metrics = Journal(folder / "metrics.jsonl")
     metrics.rewrite([line for line in metrics if line["stage"] != stage.name or line["step"] <= done])
     with progress(f"{stage.name} updates", steps, done) as advance:

@@ -92,6 +92,10 @@ class Student:
         return {**losses, "gradient_norm": norm}
 
     @torch.no_grad()
+    def divergence(self, example: Example, objective: Objective) -> float:
+        return self.losses([example], objective)[example.term]
+
+    @torch.no_grad()
     def move_teacher(self) -> None:
         for name, weight in self.averaged.items():
             weight.lerp_(self.weights[name], 1 - self.decay)

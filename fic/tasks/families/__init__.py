@@ -12,9 +12,11 @@ from fic.tasks.families.facts import Facts
 from fic.tasks.families.math import Math
 from fic.tasks.families.own import Exact, own_family
 from fic.tasks.families.summary import Summary
+from fic.tasks.families.ungraded import Ungraded
 
 BUILT_IN: dict[str, type[Family]] = {
     "actions": Actions,
+    "chat": Ungraded,
     "code": Code,
     "data2text": Data2Text,
     "database": Database,

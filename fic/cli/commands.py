@@ -1,0 +1,246 @@
+"""The commands. Every flag is short for a recipe key, and `key=value` reaches all the others."""
+
+import asyncio
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import fic
+from fic.cli.tables import print_changes, print_results
+from fic.core.records import Reply
+from fic.evaluation.gates import Gate
+from fic.runs.results import Results
+from fic.stages.recipes import build_recipe, parse_overrides
+
+app = typer.Typer(
+    help="Measure how much a chat model loses in conversation, and train the loss away.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+RecipeName = Annotated[str, Argument(metavar="RECIPE", help="A shipped recipe's name, or a YAML file.")]
+ModelName = Annotated[
+    str, Argument(metavar="MODEL", help="A hub id, a model or adapter folder, or NAME@URL.")
+]
+Keys = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Recipe keys to override.")]
+Data = Annotated[str, Option(help="A built-in name, a file or a hub data set.")]
+Require = Annotated[list[str] | None, Option(help="Exit 1 unless this holds, such as 'recovery>=0.92'.")]
+Limit = Annotated[int | None, Option(help="Use the first N items of each family.")]
+Temperature = Annotated[float | None, Option(help="The sampling temperature; 0 is greedy. Default: 1.")]
+MaxTokens = Annotated[int | None, Option(help="The most tokens in a reply. Default: 1000.")]
+Judge = Annotated[str | None, Option(help="The model that grades summaries and rubrics.")]
+Databases = Annotated[str | None, Option(help="The folder that holds DB_ID/DB_ID.sqlite.")]
+NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run models' Python with your own rights.")]
+Family = Annotated[str | None, Option(help="Keep this family alone, and give it to items that name none.")]
+Question = Annotated[str | None, Option(help="The column that holds the request. Default: question.")]
+Answer = Annotated[str | None, Option(help="The column that holds the reference answer. Default: answer.")]
+Id = Annotated[str | None, Option("--id", help="The column that holds the id. Default: task_id.")]
+Sharder = Annotated[str | None, Option(help="sentence, field or a model, for items without shards.")]
+
+
+def _overrides(keys: list[str] | None, sections: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    flags = {
+        f"{name}.{key}": v for name, values in sections.items() for key, v in values.items() if v is not None
+    }
+    return flags | parse_overrides(keys or [])
+
+
+def _grading(judge: str | None, databases: str | None, no_sandbox: bool) -> dict[str, Any]:
+    return {"judge": judge, "databases": databases, "sandbox": "none" if no_sandbox else None}
+
+
+def _names(text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",")]
+
+
+def _gated(require: list[str] | None, work: Callable[[], Results], show: Callable[[Results], None]) -> None:
+    gates = [Gate.parse(text) for text in require or []]
+    results = work()
+    show(results)
+    if failures := [failure for gate in gates if (failure := gate.failure(results))]:
+        print("\n".join(f"Not met: {failure}" for failure in failures), file=sys.stderr)
+        raise typer.Exit(1)
+
+
+@app.command()
+def run(
+    recipe: RecipeName,
+    keys: Keys = None,
+    out: Annotated[Path | None, Option(help="The run folder. Default: runs/RECIPE.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check everything and print the plan.")] = False,
+    require: Require = None,
+) -> None:
+    """Shard, measure, warm start, distil, measure and export. The same command again resumes."""
+    overrides, folder = parse_overrides(keys or []), out or Path("runs") / Path(recipe).stem
+    if dry_run:
+        for text in require or []:
+            Gate.parse(text)
+        print(fic.dry_run(recipe, folder, overrides))
+    else:
+        _gated(
+            require,
+            lambda: fic.run(recipe, folder, overrides),
+            lambda results: print_results(results, folder),
+        )
+
+
+@app.command()
+def fetch(recipe: RecipeName, keys: Keys = None) -> None:
+    """Download every model and data set that a run opens, so that it needs no network."""
+    fic.fetch(recipe, parse_overrides(keys or []))
+    print(f"All that {recipe} opens is on this machine.", file=sys.stderr)
+
+
+@app.command()
+def shard(
+    data: Annotated[str, Argument(metavar="INPUT", help="Single-turn tasks, records or chat logs.")],
+    out: Annotated[Path, Option(help="The JSON Lines file to write.")],
+    keys: Keys = None,
+    sharder: Sharder = None,
+    check: Annotated[
+        str | None, Option(help="Drop items that this model does worse on as concat than as full.")
+    ] = None,
+    limit: Limit = None,
+    family: Family = None,
+    question: Question = None,
+    answer: Answer = None,
+    id_column: Id = None,
+) -> None:
+    """Cut tasks into shards."""
+    columns = {"family": family, "question": question, "answer": answer, "id": id_column}
+    overrides = _overrides(keys, {"data.test": {"sharder": sharder, "limit": limit, **columns}})
+    print(fic.shard(data, out, overrides, check), file=sys.stderr)
+
+
+@app.command("eval")
+def evaluate(
+    model: ModelName,
+    data: Data,
+    out: Annotated[Path, Option(help="The folder for conversations and results.")],
+    keys: Keys = None,
+    views: Annotated[
+        str | None, Option(help="Default: full,concat,sharded. Also recap, snowball, revised.")
+    ] = None,
+    baselines: Annotated[
+        str | None, Option(help="Any of recap,snowball,wait,user_turns,rewrite,go_on.")
+    ] = None,
+    samples: Annotated[int | None, Option(help="Conversations for each item and view. Default: 1.")] = None,
+    limit: Limit = None,
+    temperature: Temperature = None,
+    max_tokens: MaxTokens = None,
+    user: Annotated[str | None, Option(help="The model that plays the user. Default: a script.")] = None,
+    preset: Annotated[
+        str | None, Option(help="published: Lost in Conversation's protocol; needs --user.")
+    ] = None,
+    judge: Judge = None,
+    databases: Databases = None,
+    no_sandbox: NoSandbox = False,
+    lm_eval: Annotated[
+        str | None, Option(help="lm-eval tasks to score as well, with commas between.")
+    ] = None,
+    sharder: Sharder = None,
+    family: Family = None,
+    question: Question = None,
+    answer: Answer = None,
+    id_column: Id = None,
+    require: Require = None,
+) -> None:
+    """Measure a model's gap. The same command again asks only for what is missing."""
+    sections = {
+        "eval": {
+            "views": _names(views),
+            "baselines": _names(baselines),
+            "samples": samples,
+            "limit": limit,
+            "temperature": temperature,
+            "max_tokens": max_tokens,
+            "user": user,
+            "preset": preset,
+        },
+        "grading": _grading(judge, databases, no_sandbox),
+        "retention": {"tasks": _names(lm_eval)},
+        "data.test": {
+            "sharder": sharder,
+            "family": family,
+            "question": question,
+            "answer": answer,
+            "id": id_column,
+        },
+    }
+    overrides = _overrides(keys, sections)
+    _gated(
+        require,
+        lambda: fic.evaluate(model, data, out, overrides),
+        lambda results: print_results(results, out),
+    )
+
+
+@app.command()
+def grade(
+    replies: Annotated[Path, Argument(metavar="REPLIES", help="JSON Lines of {task_id, reply}.")],
+    data: Data,
+    keys: Keys = None,
+    judge: Judge = None,
+    databases: Databases = None,
+    no_sandbox: NoSandbox = False,
+    family: Family = None,
+    question: Question = None,
+    answer: Answer = None,
+    id_column: Id = None,
+) -> None:
+    """Print one {task_id, score} for each reply, in order."""
+    columns = {"family": family, "question": question, "answer": answer, "id": id_column}
+    lines = fic.grade(
+        data,
+        replies,
+        _overrides(keys, {"grading": _grading(judge, databases, no_sandbox), "data.test": columns}),
+    )
+    print("\n".join(map(json.dumps, lines)))
+    if errors := sum("error" in line for line in lines):
+        print(f"Warning: {errors} replies were lost to faults, and have no score.", file=sys.stderr)
+
+
+@app.command()
+def compare(
+    old: Annotated[Path, Argument(metavar="OLD", help="A folder of `fic run` or `fic eval`.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="Another, on the same items.")],
+    out: Annotated[
+        Path | None, Option(help="A new folder in which to write the rows as results.json.")
+    ] = None,
+    require: Require = None,
+) -> None:
+    """Paired differences, NEW less OLD, on the items that both hold."""
+    _gated(require, lambda: fic.compare(old, new, out), print_changes)
+
+
+@app.command()
+def chat(
+    model: ModelName, keys: Keys = None, temperature: Temperature = None, max_tokens: MaxTokens = None
+) -> None:
+    """Talk to a model, a line a turn. Ctrl-D ends the conversation."""
+    from fic.stages import chat as talking
+
+    def listen() -> str | None:
+        while True:
+            print("> " * sys.stdin.isatty(), end="", file=sys.stderr, flush=True)
+            if not (line := sys.stdin.readline()) or line.strip():
+                return line.strip() or None
+
+    def show(reply: Reply) -> None:
+        print(reply.text, flush=True)
+        if reply.stop != "stop":
+            print(
+                "[cut at --max-tokens]" if reply.stop == "length" else "[the context is full]",
+                file=sys.stderr,
+            )
+
+    overrides = _overrides(keys, {"eval": {"temperature": temperature, "max_tokens": max_tokens}})
+    settings = build_recipe({"model": model}, overrides)
+    # Not `asyncio.run`, which holds back Ctrl-C while a line is being read.
+    asyncio.new_event_loop().run_until_complete(talking.chat(settings, talking.Person(listen, show)))

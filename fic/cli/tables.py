@@ -1,0 +1,151 @@
+"""Results on a terminal: a table, and in words what was gained and lost."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from fic.core.records import LOGS
+from fic.runs.results import Results, Row
+
+HEADLINES = (
+    "recovery",
+    "self_ratio",
+    "gap_closed",
+    "retention",
+    "stage_gain",
+    "premature_rate",
+    "reply_tokens",
+)
+WARNINGS = ("no_answer_rate", "truncated_rate", "overflow_rate", "distortion_rate")
+STAGE_NAMES = {"warm_start": "the warm start", "trained": "distillation"}
+
+
+def _console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200  # in a file or a pipe, nothing is folded
+    return console
+
+
+def _figure(row: Row | None, signed: bool = False) -> str:
+    if row is None or row.value is None:
+        return "undefined" if row else ""
+    form = ("+" if signed or row.metric.endswith(("gain", "change")) else "") + (
+        ".0f" if row.metric.endswith("tokens") else ".2f"
+    )
+    interval = "" if row.low is None or row.low == row.high else f" [{row.low:{form}}, {row.high:{form}}]"
+    return f"{row.value:{form}}{interval}"
+
+
+def _print_table(title: str, head: Sequence[str], lines: Iterable[Sequence[str]]) -> None:
+    table = Table(*head, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, 1, 0, 0))
+    for line in lines:
+        table.add_row(*line)
+    for column in table.columns:
+        column.overflow = "fold"
+    if table.row_count:
+        _console().print(f"\n{title}", table, sep="\n")
+
+
+def _shown(row: Row, plain_view: str) -> bool:
+    if row.task == LOGS:
+        return row.metric != "prompt_tokens" and bool(row.metric not in WARNINGS or row.value)
+    if row.metric in WARNINGS:
+        return row.view in ("full", plain_view) and bool(row.value)
+    if row.view not in ("full", "concat", plain_view):  # a remedy is shown with its cost
+        return row.metric in ("score", "prompt_tokens", "reply_tokens")
+    return row.metric in ("score", "retention") or (
+        row.view == plain_view and row.metric in (*HEADLINES, "prompt_tokens")
+    )
+
+
+def _tasks(results: Results) -> list[str]:
+    """`all` only where there is more than one family, and then last."""
+    tasks = list(
+        dict.fromkeys(row.task for row in results.rows if row.task != "all" and row.view != "lm_eval")
+    )
+    return [*tasks, *["all"] * (len(set(tasks) - {LOGS}) > 1)]
+
+
+def print_results(results: Results, folder: Path) -> None:
+    stages = results.stages
+    for task in _tasks(results):
+        rows = [
+            row for row in results.rows if row.task == task and not row.model_extra and _shown(row, "sharded")
+        ]
+        if stages == ["base"]:  # with no training these say nothing more than `self_ratio`
+            rows = [row for row in rows if row.metric not in ("recovery", "gap_closed", "retention")]
+        order = ["score", *HEADLINES]
+        rows.sort(key=lambda row: order.index(row.metric) if row.metric in order else len(order))
+        lines = [
+            [
+                metric,
+                view,
+                *(_figure(results.find(stage=s, task=task, view=view, metric=metric)) for s in stages),
+            ]
+            for metric, view in dict.fromkeys((row.metric, row.view) for row in rows)
+        ]
+        _print_table(
+            f"{task}: {max(row.n for row in rows)} items, with 95% intervals",
+            ["metric", "view", *stages],
+            lines,
+        )
+    benchmarks = [row for row in results.rows if row.view == "lm_eval"]
+    _print_table(
+        "lm-eval",
+        ["task", "metric", "filter", "template", "stage", "value"],
+        (
+            [r.task, r.metric, getattr(r, "filter", ""), getattr(r, "template", ""), r.stage, _figure(r)]
+            for r in benchmarks
+        ),
+    )
+    print("", *_verdict(results), f"Results: {folder / 'results.json'}", sep="\n")
+    if (folder / "model").exists():
+        print(f"Model: {folder / 'model'}")
+
+
+def _verdict(results: Results) -> Iterable[str]:
+    *_, last = stages = results.stages
+    groups: dict[str, list[str]] = {"Gained": [], "Lost": [], "No change that can be told from zero": []}
+    for row in results.rows:
+        counts = row.metric in ("gain", "divergence_change") and row.task in _tasks(results)
+        if counts and row.stage == last and row.low is not None and row.high is not None:
+            better, worse = (
+                (row.low > 0, row.high < 0) if row.metric == "gain" else (row.high < 0, row.low > 0)
+            )
+            name = f"{row.task} {row.view if row.metric == 'gain' else 'divergence'} {_figure(row)}"
+            list(groups.values())[0 if better else 1 if worse else 2].append(name)
+    if any(groups.values()):
+        yield from (
+            f"{title}: {'; '.join(names) or 'nothing'}."
+            for title, names in groups.items()
+            if names or title in ("Gained", "Lost")
+        )
+    shares = {s: results.find(stage=s, task="all", view="sharded", metric="stage_gain") for s in stages[1:]}
+    if any(shares.values()):
+        yield f"Each stage's share of the change in sharded: {', '.join(f'{STAGE_NAMES[s]} {_figure(row)}' for s, row in shares.items())}."
+    if results.uses_labels:
+        yield "Training used a grader, and so reference answers."
+    yield from _errors(results)
+
+
+def _errors(results: Results) -> Iterable[str]:
+    if results.errors:
+        yield f"Errors: {results.errors} conversations were lost to faults, and are not scored."
+
+
+def print_changes(results: Results) -> None:
+    for task in _tasks(results):
+        rows = [row for row in results.rows if row.task == task and row.value is not None]
+        ratios = ("recovery", "retention", "gap_closed")
+        changed = [r for r in rows if r.metric in ("score", *ratios) or r.low or r.high]
+        lines = ([r.metric, r.view, _figure(r, signed=r.metric not in ratios), str(r.n)] for r in changed)
+        _print_table(
+            f"{task}: NEW less OLD, with paired 95% intervals",
+            ["metric", "view", "change or ratio", "items"],
+            lines,
+        )
+    print("", *_errors(results), sep="\n")

@@ -1,0 +1,21 @@
+"""A logged conversation as an episode: its history stays as logged, and the model writes one reply."""
+
+from fic.conversation.users import ScriptedUser
+from fic.core.protocols import Episode
+from fic.core.records import Task, Turn, user
+
+
+def log_episode(task: Task) -> Episode:
+    """The teacher reads the system prompt, the user's turns as one request, and the tools' calls and results."""
+    *opening, last = history = task.fields["history"]
+    view = [
+        *(message for message in history if message["role"] == "system"),
+        user(task.fields["question"]),
+        *(
+            message if message["role"] == "tool" else {**message, "content": ""}
+            for message in history
+            if message["role"] == "tool" or message.get("tool_calls")
+        ),
+    ]
+    turn = Turn(last, view, learn=True)
+    return Episode(task.task_id, lambda _: ScriptedUser([turn]), opening, task.fields["tools"])

@@ -1,0 +1,136 @@
+"""From conversations to results rows: each view's metrics, and the gap between views and stages."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from fic.core.records import LOGS
+from fic.evaluation.metrics import Cell, Cells, tally
+from fic.evaluation.statistics import Estimate, Values, estimate, mean, over_families, ratio, share
+from fic.runs.conversations import Conversation
+from fic.runs.results import Row
+
+
+class Figure(NamedTuple):
+    task: str
+    view: str
+    metric: str
+    estimate: Estimate
+    errors: int
+    shards: int | None = None
+
+
+def _difference(new: Values, old: Values) -> Values:
+    return new - old
+
+
+def _paired(
+    task: str,
+    view: str,
+    metric: str,
+    formula: Callable[..., Values | None],
+    *cells: Cell | None,
+    of: str = "score",
+) -> Iterator[Figure]:
+    present = [cell for cell in cells if cell and of in cell.seen]
+    if len(present) == len(cells):
+        errors = sum(len(cell.lost) for cell in {id(cell): cell for cell in present}.values())
+        yield Figure(task, view, metric, estimate(formula, *(cell.column(of) for cell in present)), errors)
+
+
+def _against_base(cells: Cells, base: Cells) -> Iterator[Figure]:
+    for (task, view), cell in cells.items():
+        base_full = base.get((task, "full"))
+        if view == "full":
+            yield from _paired(task, view, "retention", ratio, cell, base_full)
+            continue
+        # A remedy that needs no training is set against the plain conversation; `revised` is a task of its own.
+        before = base.get((task, view if view in ("concat", "revised") else "sharded"))
+        yield from _paired(task, view, "recovery", ratio, cell, base_full)
+        yield from _paired(
+            task,
+            view,
+            "gap_closed",
+            lambda now, was, full: ratio(now - was, full - was),
+            cell,
+            before,
+            base_full,
+        )
+
+
+def _own(cells: Cells) -> Iterator[Figure]:
+    for (task, view), cell in cells.items():
+        for metric in cell.metrics:
+            yield Figure(task, view, metric, cell.estimate(metric), len(cell.lost))
+        if view != "full":
+            yield from _paired(task, view, "self_ratio", ratio, cell, cells.get((task, "full")))
+            yield from _paired(task, view, "gap", _difference, cells.get((task, "full")), cell)
+        scores = cell.column("score")
+        for size in sorted(set(cell.shards.values())):
+            some = {item: score for item, score in scores.items() if cell.shards[item] == size}
+            errors = sum(cell.shards[item] == size for item in cell.lost)
+            yield Figure(task, view, "score", mean(some, yes_or_no=True), errors, size)
+
+
+def _gains(cells: Cells, base: Cells, previous: Cells) -> Iterator[Figure]:
+    for key, cell in cells.items():
+        yield from _paired(*key, "gain", _difference, cell, base.get(key))
+        yield from _paired(*key, "stage_gain", _difference, cell, previous.get(key))
+        yield from _paired(*key, "divergence_change", _difference, cell, base.get(key), of="divergence")
+
+
+def _rows(stage: str, figures: list[Figure]) -> list[Row]:
+    """The figures, after their means over families."""
+    families = defaultdict(list)
+    for figure in figures:
+        if figure.task != LOGS and figure.shards is None:
+            families[figure.view, figure.metric].append(figure)
+    overall = [
+        Figure("all", *key, over_families([f.estimate for f in each]), sum(f.errors for f in each))
+        for key, each in families.items()
+    ]
+    return [
+        Row(
+            stage=stage,
+            task=f.task,
+            view=f.view,
+            metric=f.metric,
+            errors=f.errors,
+            **f.estimate.figures(),
+            **({"shards": f.shards} if f.shards else {}),
+        )
+        for f in sorted([*overall, *figures], key=lambda figure: figure.shards is not None)
+    ]
+
+
+def gap_rows(conversations: Iterable[Conversation]) -> list[Row]:
+    """`conversations` come stage by stage, the base model's first."""
+    stages, rows = tally(conversations), []
+    base = previous = stages.get("base", {})
+    for stage, cells in stages.items():
+        gains = _gains(cells, base, previous) if stage != "base" else ()
+        rows += _rows(stage, [*_own(cells), *_against_base(cells, base), *gains])
+        previous = cells
+    return rows
+
+
+def change_rows(stage: str, old: Cells, new: Cells) -> list[Row]:
+    """Each metric as new less old, and the ratios with `old` as the base, on the items that both hold."""
+
+    def change(top: Values, bottom: Values, old_top: Values, old_bottom: Values) -> Values | None:
+        now, was = share(top, bottom), share(old_top, old_bottom)
+        return None if now is None or was is None else now - was
+
+    figures = [
+        Figure(
+            *key,
+            metric,
+            estimate(change, *cell.counts(metric), *old[key].counts(metric)),
+            len(cell.lost + old[key].lost),
+        )
+        for key, cell in new.items()
+        if key in old
+        for metric in cell.metrics
+        if metric in old[key].metrics
+    ]
+    return _rows(stage, [*figures, *_against_base(new, old)])

@@ -1,0 +1,64 @@
+"""`--require`: conditions on results, which a broken run never meets."""
+
+import operator
+import re
+from dataclasses import dataclass
+
+from fic.core.errors import FicError, suggest
+from fic.runs.results import Results, Row
+
+METRICS = (
+    *("score", "score_any_turn", "aptitude", "unreliability", "gap", "gain", "stage_gain"),
+    *("recovery", "self_ratio", "gap_closed", "retention"),
+    *("premature_rate", "wrong_early_rate", "no_answer_rate", "question_relevance", "repeat_rate"),
+    *("reply_tokens", "prompt_tokens", "truncated_rate", "overflow_rate", "distortion_rate"),
+    *("divergence", "divergence_change", "needless_question_rate", "valid_tool_call_rate", "preference"),
+)
+_COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+_FORM = re.compile(r"\s*((?:[^\s:<>]+:)*)(\w+)(?:\.(value|low|high))?\s*(>=|<=|>|<)\s*([-+]?\d*\.?\d+)\s*")
+
+
+@dataclass(frozen=True)
+class Gate:
+    text: str
+    names: tuple[str, ...]
+    metric: str
+    bound: str
+    comparison: str
+    limit: float
+
+    @classmethod
+    def parse(cls, text: str) -> "Gate":
+        if not (match := _FORM.fullmatch(text)):
+            raise FicError(
+                f"--require cannot read '{text}'. Write it like 'recovery>=0.92', 'gain.low>0' "
+                "or 'base:math:full:score>=0.5', in quotes."
+            )
+        names, metric, bound, comparison, limit = match.groups()
+        if metric not in METRICS and not names:  # with a name, it may be a metric of an lm-eval task
+            raise FicError(f"--require names no metric in '{text}'. {suggest(metric, METRICS)}")
+        return cls(text, tuple(names.split(":")[:-1]), metric, bound or "value", comparison, float(limit))
+
+    def _rows(self, results: Results) -> list[Row]:
+        def names(row: Row) -> set[str | None]:
+            return {row.stage, row.task, row.view, getattr(row, "filter", None)}
+
+        rows = [r for r in results.rows if r.metric == self.metric and not hasattr(r, "shards")]
+        rows = [row for row in rows if names(row) >= set(self.names)]
+        if not set(self.names) & set(results.stages):
+            rows = [row for row in rows if row.stage == results.stages[-1]]
+        rows = [row for row in rows if row.task == "all"] or rows
+        return [row for row in rows if row.view in ("sharded", "multi_turn")] or rows
+
+    def failure(self, results: Results) -> str | None:
+        """Why the results do not meet this condition. Where several rows fit its names, all must."""
+        if results.errors:
+            return f"{self.text}: {results.errors} conversations were lost to faults"
+        if not (rows := self._rows(results)):
+            return f"{self.text}: that was not measured"
+        for row in rows:
+            found = getattr(row, self.bound)
+            if found is None or not _COMPARISONS[self.comparison](found, self.limit):
+                shown = "undefined" if found is None else f"{found:.4g}"
+                return f"{self.text}: it is {shown} ({row.stage}, {row.task}, {row.view})"
+        return None

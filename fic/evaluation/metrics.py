@@ -1,0 +1,110 @@
+"""What is counted in one conversation, and in one item's samples."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fic.evaluation.statistics import Estimate, estimate, mean, share
+from fic.runs.conversations import Conversation
+
+FEWEST_SAMPLES = 5
+
+TOKENS = ("reply_tokens", "prompt_tokens")
+PERCENTILES = ("aptitude", "unreliability")
+
+# Shares of replies or turns; any other metric is a mean over conversations.
+PER_REPLY = ("truncated_rate", "repeat_rate", "question_relevance", "distortion_rate")
+
+
+def observe(conversation: Conversation) -> dict[str, Sequence[float]]:
+    """Each metric's observations: one for the conversation, or one for each reply that it concerns."""
+    turns = conversation.turns
+    attempts = [turn for turn in turns if turn.score is not None]
+    scores = [turn.score or 0.0 for turn in attempts] or [0.0]
+    early = [turn.score or 0.0 for turn in attempts if not turn.complete]
+    texts = [(" ".join((m["content"] or "").casefold().split()), _calls(m)) for m in conversation.replies()]
+    graded: dict[str, Sequence[float]] = {
+        "score": [scores[-1]],
+        "score_any_turn": [max(scores)],
+        "premature_rate": [bool(early)],
+        "wrong_early_rate": [any(score < 1 for score in early)],
+        "no_answer_rate": [not attempts],
+        "repeat_rate": [text in texts[:i] for i, text in enumerate(texts)],
+        "question_relevance": [turn.notes["relevant"] for turn in turns if "relevant" in turn.notes],
+        "distortion_rate": [turn.notes["distorted"] for turn in turns if "distorted" in turn.notes],
+    }
+    return {
+        **(graded if conversation.shards else {}),
+        "reply_tokens": [sum(turn.reply_tokens for turn in turns)],
+        "prompt_tokens": [sum(turn.prompt_tokens for turn in turns)],
+        "truncated_rate": [turn.stop == "length" for turn in turns],
+        "overflow_rate": [any(turn.stop == "overflow" for turn in turns)],
+        **{name: [value] for name, value in conversation.measures.items()},
+    }
+
+
+def _calls(message: dict) -> list[dict]:
+    return [call["function"] for call in message.get("tool_calls", [])]
+
+
+@dataclass
+class Cell:
+    """The observations of one stage, family and view: metric -> item -> values."""
+
+    seen: dict[str, dict[str, list[float]]] = field(default_factory=lambda: defaultdict(dict))
+    shards: dict[str, int] = field(default_factory=dict)
+    lost: list[str] = field(default_factory=list)
+    """The item of each conversation that a fault ended."""
+
+    def add(self, conversation: Conversation) -> None:
+        item = f"{conversation.task_id} {conversation.content}"
+        if conversation.shards:
+            self.shards[item] = conversation.shards
+        for metric, values in observe(conversation).items():
+            items = self.seen[metric]
+            if not conversation.error:
+                items.setdefault(item, []).extend(map(float, values))
+        if conversation.error:
+            self.lost.append(item)
+
+    @property
+    def metrics(self) -> list[str]:
+        names = [n for n in self.seen if n != "distortion_rate" or any(self.seen[n].values())]
+        return [*names, *PERCENTILES] if "score" in names else names
+
+    def column(self, metric: str) -> dict[str, float]:
+        """Each item's value, over its samples."""
+        if metric not in PERCENTILES:
+            return {item: sum(v) / len(v) for item, v in self.seen.get(metric, {}).items() if v}
+        ends = {
+            i: np.percentile(v, [10, 90]) for i, v in self.seen["score"].items() if len(v) >= FEWEST_SAMPLES
+        }
+        return {item: high if metric == "aptitude" else high - low for item, (low, high) in ends.items()}
+
+    def counts(self, metric: str) -> tuple[dict[str, float], dict[str, float]]:
+        """The numerator and denominator of each item, such that the metric is the ratio of their sums."""
+        if metric in PER_REPLY:
+            items = self.seen.get(metric, {})
+            return {i: sum(v) for i, v in items.items()}, {i: len(v) for i, v in items.items()}
+        column = self.column(metric)
+        return column, dict.fromkeys(column, 1.0)
+
+    def estimate(self, metric: str) -> Estimate:
+        top, bottom = self.counts(metric)
+        if set(bottom.values()) <= {1}:
+            return mean(top, yes_or_no=metric not in (*TOKENS, "divergence"))
+        return estimate(share, top, bottom)
+
+
+Cells = dict[tuple[str, str], Cell]
+"""By family and view."""
+
+
+def tally(conversations: Iterable[Conversation]) -> dict[str, Cells]:
+    """By stage."""
+    stages: dict[str, Cells] = defaultdict(lambda: defaultdict(Cell))
+    for conversation in conversations:
+        stages[conversation.stage][conversation.task, conversation.view].add(conversation)
+    return {stage: dict(cells) for stage, cells in stages.items()}

@@ -1,0 +1,58 @@
+"""`results.json`: the one format in which every command reports."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from fic.runs.files import read_json, write_json
+
+
+class Row(BaseModel):
+    """A metric and its 95% interval; None where it is undefined. A breakdown adds keys, such as `shards`."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    stage: str
+    task: str
+    view: str
+    metric: str
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    errors: int = 0
+
+
+class Results(BaseModel):
+    rows: list[Row]
+    uses_labels: bool = False
+    """Whether a grader or a reference answer had a part in training."""
+
+    def find(self, **keys: Any) -> Row | None:
+        """The row with these values, and with no breakdown that is not among them."""
+        for row in self.rows:
+            if all(getattr(row, k, None) == v for k, v in keys.items()) and set(row.model_extra or ()) <= set(
+                keys
+            ):
+                return row
+        return None
+
+    @property
+    def stages(self) -> list[str]:
+        return list(dict.fromkeys(row.stage for row in self.rows))
+
+    @property
+    def errors(self) -> int:
+        """Conversations lost to faults."""
+        counts = [
+            r for r in self.rows if r.metric == "reply_tokens" and r.task != "all" and not r.model_extra
+        ]
+        return sum(row.errors for row in counts)
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / "results.json", self.model_dump())
+
+    @classmethod
+    def read(cls, folder: Path) -> "Results":
+        return cls(**read_json(folder / "results.json"))

@@ -1,0 +1,141 @@
+"""The shard stage: from a recipe's sources to the tasks that are trained and tested on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fic.core.errors import FicError
+from fic.core.protocols import Model
+from fic.core.records import LOGS, ChatLog, Task
+from fic.core.seeds import digest
+from fic.core.settings import Source
+from fic.runs.files import write_lines
+from fic.sharding import SHARDERS, shard
+from fic.sharding.logs import Fits, cut_logs, leans, stand_alone
+from fic.tasks.overlap import overlap
+from fic.tasks.sources import join, load
+
+
+def fingerprint(tasks: Sequence[Task]) -> str:
+    return digest([digest(task.record()) for task in tasks])[:16]
+
+
+def first_of_each_family(tasks: Sequence[Task], limit: int | None) -> list[Task]:
+    seen: Counter[str] = Counter()
+    return [task for task in tasks if seen.update([task.family]) or not limit or seen[task.family] <= limit]
+
+
+@dataclass
+class Items:
+    """What one source holds. `worker` is the model that has yet to shard or rewrite some of it."""
+
+    source: Source
+    tasks: list[Task]
+    dropped: Counter[str] = field(default_factory=Counter)
+    worker: Model | None = None
+
+    @property
+    def are_logs(self) -> bool:
+        return any(task.family == LOGS for task in self.tasks)
+
+    def summary(self) -> str:
+        families = Counter(task.family for task in self.tasks)
+        parts = [f"{len(self.tasks)} kept ({', '.join(f'{n} {name}' for name, n in families.items())})"]
+        parts += [f"{n} dropped: {reason}" for reason, n in self.dropped.most_common()]
+        if self.worker:
+            pending = sum(leans(task) if self.are_logs else not task.shards for task in self.tasks)
+            parts.append(
+                f"{pending} of those kept wait for a model to {'rewrite' if self.are_logs else 'shard'} them"
+            )
+        return f"{self.source.path}: {'; '.join(parts)}"
+
+    def _keep(self, tasks: list[Task], dropped: Counter[str]) -> None:
+        self.tasks, self.dropped = tasks, self.dropped + dropped
+        if not tasks:
+            raise FicError(f"No item is left of {self.summary().replace('0 kept (); ', '')}.")
+
+    def drop(self, tasks: Sequence[Task], reason: str) -> None:
+        gone = set(map(id, tasks))
+        kept = [task for task in self.tasks if id(task) not in gone]
+        self._keep(kept, Counter({reason: len(self.tasks) - len(kept)}))
+
+    async def finish(self, seed: int, max_tokens: int, store: Path | None = None) -> None:
+        """Do the model's part. What it wrote is stored, so that a resumed run has the same tasks."""
+        worker, self.worker = self.worker, None
+        if not worker:
+            return
+        path = store and store / f"cut-{digest(fingerprint(self.tasks), self.source.sharder)[:16]}.jsonl"
+        if path and path.exists():
+            tasks = read_tasks(Source(path=str(path)))
+            self._keep(tasks, Counter({"by the model, when the run began": len(self.tasks) - len(tasks)}))
+            return
+        work = (
+            stand_alone(self.tasks, worker, max_tokens, seed)
+            if self.are_logs
+            else shard(self.tasks, worker, seed)
+        )
+        self._keep(*await work)
+        if path:
+            write_lines(path, (task.record() for task in self.tasks))
+
+
+def read_tasks(source: Source) -> list[Task]:
+    items = load(source)
+    if isinstance(items[0], ChatLog):
+        raise FicError(
+            f"{source.path} holds chat logs, which have no grader. Train on them with `fic run logs`."
+        )
+    return _joined(source, [item for item in items if isinstance(item, Task)])
+
+
+def _joined(source: Source, tasks: list[Task]) -> list[Task]:
+    return join(tasks, read_tasks(Source(path=source.join))) if source.join else tasks
+
+
+def sharder_model(source: Source) -> str | None:
+    name = source.sharder
+    if name and name not in SHARDERS and not ({"/", "@"} & set(name) or Path(name).is_dir()):
+        raise FicError(f"There is no sharder '{name}'. Name {', '.join(SHARDERS)} or a model.")
+    return None if name in SHARDERS else name
+
+
+async def read_items(
+    source: Source, sharder: Model | None, seed: int, frozen: Model | None = None, fits: Fits | None = None
+) -> Items:
+    """Read a source, and cut it as far as rules can. Without a `sharder`, `frozen` rewrites chat logs."""
+    loaded = load(source)
+    items = Items(source, _joined(source, [item for item in loaded if isinstance(item, Task)]))
+    if logs := [item for item in loaded if isinstance(item, ChatLog)]:
+        items._keep(*cut_logs(logs, fits, seed))
+        items.worker = sharder or frozen
+        if not items.worker:
+            items._keep(*await stand_alone(items.tasks, None, 1, seed))
+    elif sharder:
+        items.worker = sharder
+    else:
+        items._keep(*await shard(items.tasks, source.sharder, seed))
+    return items
+
+
+def hold_out(items: Items, share: float, seed: int) -> Items:
+    """Move whole conversations from `items` to a test set."""
+    if len(items.tasks) < 2:
+        raise FicError(f"{items.summary()}. That is too few to hold some out; at least 2 are needed.")
+    order = sorted(items.tasks, key=lambda task: digest(seed, task.fields["history"]))
+    count = min(len(order) - 1, max(1, round(share * len(order))))
+    held = {id(task) for task in order[:count]}
+    items.tasks = [task for task in items.tasks if id(task) not in held]
+    source = items.source.model_copy(update={"path": f"{items.source.path} (held out)"})
+    return Items(source, order[:count], worker=items.worker)
+
+
+def keep_apart(train: Sequence[Items], test: Sequence[Items], drop: bool) -> None:
+    tested = [task for items in test for task in items.tasks]
+    for items in train:
+        if (pairs := overlap(items.tasks, tested)) and not drop:
+            raise FicError(
+                f"{len(pairs)} training items in {items.source.path} are in the test set too, such as "
+                f"'{pairs[0][0].task_id}', there '{pairs[0][1].task_id}'. Add data.overlap=drop to leave them out."
+            )
+        items.drop([task for task, _ in pairs], "also in the test set")

@@ -1,0 +1,48 @@
+"""The retention stage: the base and the exported model on lm-eval's tasks."""
+
+from pathlib import Path
+from typing import Any
+
+from fic.core.seeds import digest
+from fic.evaluation.statistics import estimate, ratio
+from fic.runs.files import read_json, write_json
+from fic.runs.progress import log
+from fic.runs.results import Row
+from fic.stages.plan import Plan
+from fic.stages.roles import Local
+
+VIEW = "lm_eval"
+
+
+def _scores(plan: Plan, model: str, path: Path) -> list[dict[str, Any]]:
+    from fic.evaluation import retention
+
+    recipe = plan.recipe
+    if not path.exists():
+        log.info("lm-eval: scoring %s", model)
+        write_json(
+            path,
+            {"scores": retention.score(model, recipe.retention, recipe.chat, recipe.compute, recipe.seed)},
+        )
+    return read_json(path)["scores"]
+
+
+def lm_eval_rows(plan: Plan, folder: Path) -> list[Row]:
+    models = {"base": plan.model.name if isinstance(plan.model, Local) else plan.recipe.model}
+    if plan.train:
+        models[plan.stages[-1]] = str(folder / "model")
+    settings, rows, base = digest(plan.recipe.retention.model_dump())[:16], [], {}
+    for stage, model in models.items():
+        for score in _scores(plan, model, folder / VIEW / f"{stage}-{settings}.json"):
+            items, key = score.pop("items", None), (score["task"], score["metric"], score["filter"])
+            rows.append(Row(stage=stage, view=VIEW, **score))
+            if stage == "base":
+                base[key] = items
+            elif items and base[key]:
+                kept = {
+                    "metric": "retention",
+                    "of": score["metric"],
+                    **estimate(ratio, items, base[key]).figures(),
+                }
+                rows.append(Row(stage=stage, view=VIEW, **score | kept))
+    return rows

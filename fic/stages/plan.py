@@ -1,0 +1,182 @@
+"""All that can be checked of a recipe before any weights load, and the plan that results."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from fic.conversation.users import Brief
+from fic.core.errors import Fault, FicError
+from fic.core.records import LOGS, Message, Task, Tool
+from fic.core.settings import Grading, Recipe, Source, Training
+from fic.models.served import Served, is_served
+from fic.runs.files import atomic
+from fic.stages.data import Items, first_of_each_family, hold_out, keep_apart, read_items, sharder_model
+from fic.stages.roles import Local, Roles
+from fic.tasks.families import Families
+from fic.tasks.public import SPIDER, fetch
+
+TINY = "tiny"
+
+
+@dataclass
+class Plan:
+    recipe: Recipe
+    roles: Roles
+    model: Local | Served
+    families: Families
+    train: list[Items]
+    test: list[Items]
+
+    def brief(self, task: Task, teacher_reads_full: bool = True) -> Brief:
+        return Brief(task, self.families[task.family], self.recipe.chat.system, teacher_reads_full)
+
+    @property
+    def train_tasks(self) -> list[Task]:
+        return [task for items in self.train for task in items.tasks]
+
+    @property
+    def test_tasks(self) -> list[Task]:
+        return first_of_each_family(
+            [task for items in self.test for task in items.tasks], self.recipe.eval.limit
+        )
+
+    @property
+    def warm_start_tasks(self) -> list[Task]:
+        """Logged turns are not shards, so there is nothing in a log to wait for."""
+        return [task for task in self.train_tasks if task.family != LOGS] if self.recipe.warm_start else []
+
+    @property
+    def stages(self) -> list[str]:
+        """The names under which the model is measured."""
+        return [
+            "base",
+            *["warm_start"] * bool(self.warm_start_tasks),
+            *["trained"] * bool(self.recipe.distil),
+        ]
+
+    @property
+    def uses_labels(self) -> bool:
+        warm, distil = self.recipe.warm_start, self.recipe.distil
+        picks = (warm and warm.best_of > 1) or (distil and distil.skip_teacher_failures)
+        return bool(self.train and (picks or self.recipe.data.check_shards))
+
+    def describe(self) -> str:
+        recipe, measuring = self.recipe, self.recipe.eval
+
+        def work(settings: Training, items: int) -> str:
+            count = settings.conversations or items
+            return f"{count} conversations in {math.ceil(count / settings.batch)} updates"
+
+        lines = [("model", recipe.model)]
+        lines += [("train", items.summary()) for items in self.train]
+        lines += [("test", items.summary()) for items in self.test]
+        if recipe.warm_start and self.warm_start_tasks:
+            lines.append(("warm start", work(recipe.warm_start, len(self.warm_start_tasks))))
+        if recipe.distil:
+            lines.append(
+                ("distil", f"{work(recipe.distil, len(self.train_tasks))}, {recipe.distil.divergence}")
+            )
+        sizes = f"{len(self.test_tasks)} items × {measuring.samples} × {', '.join(measuring.views)}"
+        lines.append(("measure", f"{sizes}; at {', '.join(self.stages)}"))
+        if measuring.baselines:
+            lines.append(("baselines", ", ".join(measuring.baselines)))
+        if recipe.retention.tasks:
+            lines.append(("lm-eval", ", ".join(recipe.retention.tasks)))
+        if self.train:
+            lines.append(
+                ("weights", f"LoRA of rank {recipe.lora.rank}" if recipe.lora else "all are trained")
+            )
+            lines.append(
+                ("labels", "a grader takes part in training" if self.uses_labels else "none in training")
+            )
+        return "\n".join(f"{name:<11}{text}" for name, text in lines)
+
+
+def open_families(grading: Grading, roles: Roles) -> Families:
+    if grading.databases == Path(SPIDER) and not grading.databases.is_dir():
+        grading = grading.model_copy(update={"databases": fetch(SPIDER)})
+    return Families(grading, roles.get(grading.judge))
+
+
+def _tiny_model(folder: Path) -> str:
+    from fic.models.tiny import make_tiny
+    from fic.tasks.generated import generate
+
+    if not folder.exists():
+        with atomic(folder) as scratch:
+            make_tiny(scratch, [shard.text for task in generate("train") for shard in task.shards])
+    return str(folder)
+
+
+async def make_plan(recipe: Recipe, roles: Roles, folder: Path) -> Plan:
+    """`folder` receives the tiny model, if that is the recipe's."""
+    data, trains = recipe.data, bool(recipe.warm_start or recipe.distil)
+    if trains and not data.train:
+        raise FicError("The recipe names nothing to train on. Add data.train=FILE.")
+    if trains and is_served(recipe.model):
+        raise FicError(
+            f"{recipe.model} is served, and only a local model can be trained. Name its hub id or folder."
+        )
+    model = roles[_tiny_model(folder / "tiny-model") if recipe.model == TINY else recipe.model]
+    if trains and isinstance(model, Local) and model.files.adapter:
+        raise FicError(f"{recipe.model} is an adapter. To train further, name the merged model/ of its run.")
+
+    def fits(history: list[Message], tools: list[Tool]) -> bool:
+        if not (isinstance(model, Local) and recipe.distil):
+            return True
+        try:
+            return (
+                len(model.renderer.prompt(history, tools)) + recipe.distil.max_tokens
+                <= model.renderer.context
+            )
+        except Fault:
+            return False
+
+    async def read(source: Source) -> Items:
+        return await read_items(source, roles.get(sharder_model(source)), recipe.seed, model, fits)
+
+    train = [await read(source) for source in data.train if trains]
+    test = [await read(source) for source in data.test]
+    if any(items.are_logs for items in test):
+        raise FicError(
+            "Chat logs have no grader, so they cannot be the test set. Train on them: `fic run logs`."
+        )
+    keep_apart(train, test, data.overlap == "drop")
+    test += [hold_out(items, data.held_out, recipe.seed) for items in train if items.are_logs]
+    for items in test:
+        if items.worker:  # no model time for items that will not be measured
+            items.tasks = first_of_each_family(items.tasks, recipe.eval.limit)
+    plan = Plan(recipe, roles, model, open_families(recipe.grading, roles), train, test)
+    _check(plan)
+    return plan
+
+
+def _check(plan: Plan) -> None:
+    recipe = plan.recipe
+    if not plan.test:
+        raise FicError("The recipe names nothing to test on. Add data.test=FILE.")
+    if plan.train and len(plan.stages) == 1:
+        raise FicError("Chat logs have no warm start, so with distil=null there is nothing to train.")
+    ids = Counter((task.family, task.task_id) for task in plan.test_tasks)
+    if (repeated := ids.most_common(1)[0])[1] > 1:
+        raise FicError(
+            f"The task id '{repeated[0][1]}' is in more than one test source. Give each task its own."
+        )
+    for task in plan.test_tasks + plan.train_tasks * plan.uses_labels:
+        if task.family != LOGS:
+            plan.families[task.family].check(task)
+    for task in plan.train_tasks:
+        if task.family != LOGS:
+            try:
+                plan.brief(task).turn("", [], task.shards)
+            except (KeyError, TypeError, IndexError) as error:
+                raise FicError(
+                    f"The {task.family} task '{task.task_id}' cannot be put to a model: it lacks {error}."
+                ) from error
+    for name in (recipe.eval.user, recipe.eval.labeller, recipe.eval.extractor):
+        plan.roles.get(name)
+    if recipe.retention.tasks:
+        from fic.evaluation import retention
+
+        retention.check(recipe.retention)

@@ -1,0 +1,166 @@
+"""What `import fic` offers, and the commands call."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from fic.conversation.loop import each
+from fic.core.errors import Fault, FicError
+from fic.core.settings import Recipe, Source
+from fic.evaluation.gap import change_rows
+from fic.evaluation.metrics import tally
+from fic.runs.conversations import STAGES, read_conversations
+from fic.runs.files import write_lines
+from fic.runs.folder import earlier
+from fic.runs.progress import log
+from fic.runs.results import Results
+from fic.stages import run as runner
+from fic.stages.data import read_items, read_tasks, sharder_model
+from fic.stages.plan import make_plan, open_families
+from fic.stages.recipes import build_recipe, read_recipe
+from fic.stages.roles import Roles
+from fic.stages.shard_check import check_shards
+from fic.tasks.records import read_records
+
+T = TypeVar("T")
+Overrides = Mapping[str, Any] | None
+
+
+def _wait(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # a notebook's own loop is running in this thread
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(asyncio.run, work).result()
+    return asyncio.run(work)
+
+
+def _measuring(model: str, data: str | Path, overrides: Overrides) -> Recipe:
+    tree = {"model": model, "data": {"test": str(data)}, "warm_start": None, "distil": None}
+    return build_recipe(tree, overrides or {})
+
+
+def run(recipe: str | Path, out: str | Path, overrides: Overrides = None) -> Results:
+    """Run a shipped recipe or a YAML file into the folder `out`. The same call again resumes."""
+    return _wait(runner.run(read_recipe(recipe, overrides or {}), Path(out)))
+
+
+def dry_run(recipe: str | Path, out: str | Path | None = None, overrides: Overrides = None) -> str:
+    """Check all that needs no weights, and give the plan as text."""
+    return _wait(runner.dry_run(read_recipe(recipe, overrides or {}), Path(out) if out else None))
+
+
+def evaluate(model: str | Path, data: str | Path, out: str | Path, overrides: Overrides = None) -> Results:
+    """Measure a model's gap. The same call again asks only for what is missing."""
+    return _wait(runner.run(_measuring(str(model), data, overrides), Path(out)))
+
+
+def fetch(recipe: str | Path, overrides: Overrides = None) -> None:
+    """Download every model and data set that a run of the recipe opens."""
+    settings = read_recipe(recipe, overrides or {})
+
+    async def work(scratch: Path) -> None:
+        async with aclosing(Roles(settings.chat, settings.compute)) as roles:
+            await make_plan(settings, roles, scratch)
+            for model in roles.local():
+                model.files.weights()
+
+    with TemporaryDirectory() as scratch:
+        _wait(work(Path(scratch)))
+    if settings.retention.tasks:
+        from fic.evaluation import retention
+
+        retention.fetch(settings.retention)
+
+
+def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check: str | None = None) -> str:
+    """Write `data` as sharded tasks, and say how many were kept and dropped.
+
+    With the model `check`, items that it does worse on as `concat` than as `full` are dropped too.
+    """
+    settings, out = _measuring("", data, overrides), Path(out)
+    if out.is_dir() or out.resolve() == Path(data).resolve():
+        raise FicError(
+            f"{out} is {'a folder' if out.is_dir() else 'the input'}. Name a new file for the tasks."
+        )
+
+    async def work(source: Source) -> str:
+        async with aclosing(Roles(settings.chat, settings.compute)) as roles:
+            checker = roles.get(check)
+            items = await read_items(source, roles.get(sharder_model(source)), settings.seed)
+            await items.finish(settings.seed, settings.eval.max_tokens)
+            if checker and not items.are_logs:
+                families = open_families(settings.grading, roles)
+                for task in items.tasks:
+                    families[task.family].check(task)
+                await check_shards(items, checker, families, settings.eval.sampling, settings.eval.samples)
+        write_lines(out, (task.record() for task in items.tasks))
+        return items.summary()
+
+    return _wait(work(settings.data.test[0]))
+
+
+def grade(data: str | Path, replies: str | Path, overrides: Overrides = None) -> list[dict[str, Any]]:
+    """A `{task_id, score}` for each `{task_id, reply}`. One lost to a fault has no score, and an `error`."""
+    settings = _measuring("", data, overrides)
+    tasks = {task.task_id: task for task in read_tasks(settings.data.test[0])}
+    records = []
+    for where, record in read_records(Path(replies)):
+        if lacking := [key for key in ("task_id", "reply") if key not in record]:
+            raise FicError(
+                f'{where}: there is no \'{lacking[0]}\'. Each reply is {{"task_id": …, "reply": …}}.'
+            )
+        if str(record["task_id"]) not in tasks:
+            raise FicError(
+                f"{where}: {data} has no task '{record['task_id']}'. Its first is '{next(iter(tasks))}'."
+            )
+        if isinstance(record["reply"], list | dict):
+            raise FicError(f"{where}: the reply must be text.")
+        records.append(record)
+
+    async def work() -> list[dict[str, Any]]:
+        async def one(record: dict[str, Any]) -> dict[str, Any]:
+            task, reply = (
+                tasks[str(record["task_id"])],
+                "" if record["reply"] is None else str(record["reply"]),
+            )
+            try:
+                return {"task_id": record["task_id"], "score": await families[task.family].grade(task, reply)}
+            except Fault as fault:
+                return {"task_id": record["task_id"], "score": None, "error": str(fault)}
+
+        async with aclosing(Roles(settings.chat, settings.compute)) as roles:
+            families = open_families(settings.grading, roles)
+            for task_id in dict.fromkeys(str(record["task_id"]) for record in records):
+                families[tasks[task_id].family].check(tasks[task_id])
+            return await each(one, records)
+
+    return _wait(work())
+
+
+def compare(old: str | Path, new: str | Path, out: str | Path | None = None) -> Results:
+    """The last stage of `new` less that of `old`, paired on the items that both folders hold."""
+    if out and earlier(Path(out)):
+        raise FicError(f"{out} holds a run, whose results would be overwritten. Name another folder.")
+    sides = []
+    for folder in (Path(old), Path(new)):
+        if not (stages := tally(read_conversations(folder))):
+            raise FicError(f"{folder} holds no conversations. Name a folder of `fic run` or `fic eval`.")
+        last = max(stages, key=STAGES.index)
+        sides.append((last, stages[last], earlier(folder).get("protocol", {})))
+    (_, before, old_protocol), (stage, after, new_protocol) = sides
+    rows = change_rows(stage, before, after)
+    if not any(row.n for row in rows):
+        raise FicError(f"{old} and {new} hold no item in the same view. Measure both on the same data.")
+    if differing := [key for key in old_protocol if old_protocol[key] != new_protocol.get(key)]:
+        log.warning("The two were measured under protocols that differ in: %s.", ", ".join(differing))
+    results = Results(rows=rows)
+    if out:
+        results.write(Path(out))
+    return results

@@ -1,0 +1,13 @@
+# Trains on GSM8K's training problems, cut at sentences, and tests on Lost in Conversation's math.
+# The model, adapter, rate and sampling are those that CCOPD (arXiv 2605.30251) reports. It needs a GPU.
+model: Qwen/Qwen3-8B
+chat:
+  template_args: {enable_thinking: false}
+data:
+  train: {path: "gsm8k:train"}
+  test: {path: lic, family: math}
+  vary: false  # a problem's sentences lean on those before them
+warm_start: {conversations: 1024, round: 256, batch: 16, learning_rate: 0.0001}
+distil: {conversations: 24000, round: 128, batch: 16, learning_rate: 0.00003, top_p: 0.95}
+eval: {samples: 10}
+compute: {gradient_checkpointing: true}
