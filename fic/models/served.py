@@ -28,7 +28,9 @@ NEUTRAL = {"top_k": -1, "min_p": 0.0, "repetition_penalty": 1.0, "repeat_penalty
 
 _EXAMPLE = "NAME@URL, as in smol@http://127.0.0.1:8080/v1"
 _OVERFLOW = re.compile(
-    r"context[_ ](?:length|size|window)|maximum model length|(?:prompt|input) is too long", re.I
+    r"context[_ ](?:length|size|window)|maximum model length|(?:prompt|input) is too long"
+    r"|max_tokens must be at least 1",  # vLLM, when a request with no limit leaves it no room
+    re.I,
 )
 _LIMIT_BLAMED = re.compile(r"max_tokens|(?:in|for) the completion|[1-9]\d* output tokens")
 _UNKNOWN_MODEL = re.compile(
@@ -148,7 +150,8 @@ class Served:
                 reply = _read(response)
                 self._unknown |= unknown
                 return replace(reply, stop="overflow") if reply.stop == "length" and not limited else reply
-            if response.status_code in (400, 413, 422, 500) and _OVERFLOW.search(response.text):
+            # Not 500: llama.cpp answers so when requests in flight together fill its cache, which passes.
+            if response.status_code in (400, 413, 422) and _OVERFLOW.search(response.text):
                 if not limited or not _LIMIT_BLAMED.search(response.text):
                     return Reply("", "overflow")
                 limited = False  # the prompt may fit; like a local model, write in what room is left
@@ -237,7 +240,9 @@ def _read(response: httpx.Response) -> Reply:
         content = message.get("refusal") or message.get("content")
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part["type"] == "text")
-        thought, text = split_reasoning((content or "").encode(errors="replace").decode())
+        text = (content or "").encode(errors="replace").decode()  # a lone surrogate could not be stored
+        opened = "</think>" in text and "<think>" not in text  # some templates open the reasoning themselves
+        thought, text = split_reasoning(f"<think>{text}" if opened else text)
         reply = Reply(
             text,
             "length" if finish == "length" else "stop",
