@@ -19,7 +19,7 @@ HEADLINES = (
     "premature_rate",
     "reply_tokens",
 )
-WARNINGS = ("no_answer_rate", "truncated_rate", "overflow_rate", "distortion_rate")
+WARNINGS = ("no_answer_rate", "truncated_rate", "overflow_rate", "distortion_rate", "leak_rate")
 STAGE_NAMES = {"warm_start": "the warm start", "trained": "distillation"}
 
 
@@ -124,9 +124,9 @@ def _verdict(results: Results) -> Iterable[str]:
             for title, names in groups.items()
             if names or title in ("Gained", "Lost")
         )
-    shares = {s: results.find(stage=s, task="all", view="sharded", metric="stage_gain") for s in stages[1:]}
-    if any(shares.values()):
-        yield f"Each stage's share of the change in sharded: {', '.join(f'{STAGE_NAMES[s]} {_figure(row)}' for s, row in shares.items())}."
+    gains = {s: results.find(stage=s, task="all", view="sharded", metric="stage_gain") for s in stages[1:]}
+    if shares := [f"{STAGE_NAMES[stage]} {_figure(row)}" for stage, row in gains.items() if row]:
+        yield f"Each stage's share of the change in sharded: {', '.join(shares)}."
     if results.uses_labels:
         yield "Training used a grader, and so reference answers."
     yield from _errors(results)

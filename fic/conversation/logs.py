@@ -6,7 +6,7 @@ from fic.core.records import Task, Turn, user
 
 
 def log_episode(task: Task) -> Episode:
-    """The teacher reads the system prompt, the user's turns as one request, and the tools' calls and results."""
+    """The teacher reads the system prompt, the user's turns as one request, and the use of tools."""
     *opening, last = history = task.fields["history"]
     view = [
         *(message for message in history if message["role"] == "system"),

@@ -16,7 +16,9 @@ R = TypeVar("R")
 IN_FLIGHT = 512
 
 
-async def play(episode: Episode, model: Model, sampling: Sampling, seed: int) -> Transcript:
+async def play(
+    episode: Episode, model: Model, sampling: Sampling, seed: int, on_reply: Callable[[], None] = lambda: None
+) -> Transcript:
     """Play a conversation to its end. One that outgrows the context ends there."""
     transcript = Transcript(episode.episode_id, episode.opening, episode.tools)
     user = episode.make_user(derive(seed, "user"))
@@ -28,6 +30,7 @@ async def play(episode: Episode, model: Model, sampling: Sampling, seed: int) ->
                 messages, sampling, derive(seed, len(earlier), "assistant"), episode.tools
             )
             transcript = replace(transcript, exchanges=[*earlier, Exchange(turn, reply)])
+            on_reply()
             if episode.grader:
                 verdict = await episode.grader(transcript)
                 transcript = replace(transcript, exchanges=[*earlier, Exchange(turn, reply, verdict)])

@@ -78,7 +78,7 @@ class Recap:
         if transcript.exchanges and transcript.exchanges[-1].turn.notes.get("recap"):
             return None
         shards = self.brief.task.shards
-        text = f"Here is all of it again:\n{self.brief.concat(shards)}\n\nWith that in mind, please try once more."
+        text = f"Here is all of it again:\n{self.brief.concat(shards)}\n\nNow please try once more."
         return await self.inner.next(transcript) or replace(
             self.brief.turn(text, shards, []), notes={"recap": True}
         )

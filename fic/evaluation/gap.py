@@ -44,7 +44,7 @@ def _against_base(cells: Cells, base: Cells) -> Iterator[Figure]:
         if view == "full":
             yield from _paired(task, view, "retention", ratio, cell, base_full)
             continue
-        # A remedy that needs no training is set against the plain conversation; `revised` is a task of its own.
+        # A remedy is set against the plain conversation, and the views that are none against themselves.
         before = base.get((task, view if view in ("concat", "revised") else "sharded"))
         yield from _paired(task, view, "recovery", ratio, cell, base_full)
         yield from _paired(

@@ -11,7 +11,7 @@ METRICS = (
     *("score", "score_any_turn", "aptitude", "unreliability", "gap", "gain", "stage_gain"),
     *("recovery", "self_ratio", "gap_closed", "retention"),
     *("premature_rate", "wrong_early_rate", "no_answer_rate", "question_relevance", "repeat_rate"),
-    *("reply_tokens", "prompt_tokens", "truncated_rate", "overflow_rate", "distortion_rate"),
+    *("reply_tokens", "prompt_tokens", "truncated_rate", "overflow_rate", "distortion_rate", "leak_rate"),
     *("divergence", "divergence_change", "needless_question_rate", "valid_tool_call_rate", "preference"),
 )
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}

@@ -12,10 +12,11 @@ from fic.runs.conversations import Conversation
 FEWEST_SAMPLES = 5
 
 TOKENS = ("reply_tokens", "prompt_tokens")
+OF_SIMULATED_USER = ("distortion_rate", "leak_rate")
 PERCENTILES = ("aptitude", "unreliability")
 
 # Shares of replies or turns; any other metric is a mean over conversations.
-PER_REPLY = ("truncated_rate", "repeat_rate", "question_relevance", "distortion_rate")
+PER_REPLY = ("truncated_rate", "repeat_rate", "question_relevance", *OF_SIMULATED_USER)
 
 
 def observe(conversation: Conversation) -> dict[str, Sequence[float]]:
@@ -34,6 +35,7 @@ def observe(conversation: Conversation) -> dict[str, Sequence[float]]:
         "repeat_rate": [text in texts[:i] for i, text in enumerate(texts)],
         "question_relevance": [turn.notes["relevant"] for turn in turns if "relevant" in turn.notes],
         "distortion_rate": [turn.notes["distorted"] for turn in turns if "distorted" in turn.notes],
+        "leak_rate": [turn.notes["leaked"] for turn in turns if "leaked" in turn.notes],
     }
     return {
         **(graded if conversation.shards else {}),
@@ -71,7 +73,7 @@ class Cell:
 
     @property
     def metrics(self) -> list[str]:
-        names = [n for n in self.seen if n != "distortion_rate" or any(self.seen[n].values())]
+        names = [n for n in self.seen if n not in OF_SIMULATED_USER or any(self.seen[n].values())]
         return [*names, *PERCENTILES] if "score" in names else names
 
     def column(self, metric: str) -> dict[str, float]:

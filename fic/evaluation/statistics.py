@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 
 from fic.core.seeds import derive
 
@@ -56,6 +55,8 @@ def mean(column: Column, yes_or_no: bool = False) -> Estimate:
     found = estimate(lambda x: x, column)
     if not (yes_or_no and column and set(column.values()) <= {0, 1}):
         return found
+    from scipy.stats import binomtest  # takes a second, which most commands need not spend
+
     wilson = binomtest(round(sum(column.values())), len(column)).proportion_ci(method="wilson")
     return Estimate(found.n, found.draws, (wilson.low, wilson.high))
 

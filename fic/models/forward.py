@@ -23,7 +23,7 @@ def is_packed(model: Any) -> bool:
 
 
 def shared_length(one: list[int], other: list[int]) -> int:
-    return len(commonprefix([one, other]))  # type: ignore[type-var]  # noqa: RUF071
+    return len(commonprefix([one, other]))  # noqa: RUF071
 
 
 def reply_states(model: Any, pairs: Sequence[Pair]) -> Tensor:

@@ -14,7 +14,12 @@ from fic.core.settings import Chat
 from fic.models.parsing import split_reasoning, split_tool_calls
 from fic.models.source import ModelFiles
 
-PINNED_DATE = datetime(2025, 1, 1)
+# Goes before every template, in place of transformers' clock: a prompt must not depend on the day.
+PINNED_DATE = (
+    "{%- macro strftime_now(form) %}{{ form"
+    + "".join(f"|replace('%{c}', '{datetime(2025, 1, 1):%{c}}')" for c in "aAbBdHIjmMpSyY")
+    + " }}{% endmacro -%}"
+)
 MARK = "Zq7mark"
 
 
@@ -32,7 +37,7 @@ class Renderer:
                 f"The model {files.name} has no chat template. Use its instruction-tuned version, "
                 "or put a chat_template.jinja in its folder."
             )
-        self.template_args = {"strftime_now": PINNED_DATE.strftime, **chat.template_args}
+        self.template_args = chat.template_args
         limit = getattr(config, "max_position_embeddings", None)
         if limit and chat.context and chat.context > limit:
             raise FicError(f"chat.context is {chat.context}, but {files.name} reads {limit} tokens at most.")
@@ -57,7 +62,8 @@ class Renderer:
 
     def _apply(self, messages: Sequence[Message], **options: Any) -> Any:
         options = {"tokenize": False, "add_generation_prompt": True, **self.template_args, **options}
-        return self.tokenizer.apply_chat_template(list(messages), **options)
+        template = PINNED_DATE + self.tokenizer.get_chat_template(tools=options.get("tools"))
+        return self.tokenizer.apply_chat_template(list(messages), chat_template=template, **options)
 
     def _encode(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, add_special_tokens=False)
@@ -115,7 +121,7 @@ class Renderer:
         full = len(prompt) + len(ids) >= self.context
         text = self.tokenizer.decode(ids[: len(ids) - finished], skip_special_tokens=True)
         # Some templates open the reasoning themselves.
-        opened = "<think>" if self.tokenizer.decode(prompt[-3:]).rstrip().endswith("<think>") else ""
+        opened = "<think>" if self.tokenizer.decode(prompt[-8:]).rstrip().endswith("<think>") else ""
         reasoning, text = split_reasoning(opened + text)
         text, calls = split_tool_calls(text) if tools else (text, [])
         return Reply(

@@ -40,7 +40,7 @@ class ModelFiles:
                 for place in range(256):
                     file.seek(path.stat().st_size * place // 256)
                     blocks.update(file.read(4096))
-        return "+".join(filter(None, [self.revision, local and blocks.hexdigest()[:16]]))
+        return "+".join(filter(None, [self.revision, blocks.hexdigest()[:16] if local else None]))
 
 
 def _weight_files(folder: Path) -> list[Path]:

@@ -2,12 +2,10 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 
+from rich import progress as bars
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 log = logging.getLogger("fic")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
@@ -19,24 +17,40 @@ def clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-@contextmanager
-def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
-    """Yields a function to call after each unit of work."""
-    columns = TextColumn(title, markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    started = logged = time.monotonic()
-    # Rounds alternate between generating and updating, so the estimate must look far back.
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal, speed_estimate_period=3600
-    ) as bar:
-        task = bar.add_task(title, total=total, completed=done)
+class Progress:
+    def __init__(self, title: str, total: int, done: int = 0) -> None:
+        self.title, self.total, self.first, self.done = title, total, done, done
+        self._bar = bars.Progress(
+            bars.TextColumn(title, markup=False),
+            bars.BarColumn(),
+            bars.MofNCompleteColumn(),
+            bars.TextColumn("{task.description}"),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        )
+        self._task = self._bar.add_task("", total=total, completed=done)
 
-        def advance() -> None:
-            nonlocal logged
-            bar.advance(task)
-            now, count = time.monotonic(), int(bar.tasks[0].completed)
-            if now - logged > SECONDS_BETWEEN_LINES:
-                logged, left = now, (now - started) / (count - done) * (total - count)
-                log.info("%s: %d of %d, about %s left", title, count, total, clock(left), extra={"bar": True})
+    def __enter__(self) -> "Progress":
+        self._started = self._logged = time.monotonic()
+        self._bar.start()
+        return self
 
-        yield advance
-    log.info("%s: %d done in %s", title, total - done, clock(time.monotonic() - started))
+    def __exit__(self, error: type | None, *_: object) -> None:
+        self._bar.stop()
+        if not error:
+            log.info(
+                "%s: %d in %s", self.title, self.done - self.first, clock(time.monotonic() - self._started)
+            )
+
+    def advance(self, seconds_left: float | None = None) -> None:
+        """Count one unit. Without `seconds_left`, the rest is taken to go as fast as it has so far."""
+        self.done += 1
+        now = time.monotonic()
+        if seconds_left is None:
+            seconds_left = (now - self._started) / (self.done - self.first) * max(0, self.total - self.done)
+        left = f"about {clock(seconds_left)} left"
+        self._bar.update(self._task, completed=self.done, description=left)
+        if now - self._logged > SECONDS_BETWEEN_LINES:
+            self._logged = now
+            log.info("%s: %d of %d, %s", self.title, self.done, self.total, left, extra={"bar": True})

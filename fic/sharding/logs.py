@@ -20,7 +20,8 @@ Fits = Callable[[list[Message], list[Tool]], bool]
 
 # Phrases that mean nothing without the assistant's words.
 _POINTS_BACK = re.compile(
-    r"\b(?:the (?:first|second|third|fourth|fifth|last|other|previous) (?:one|option|point|suggestion|version|idea)"
+    r"\b(?:the (?:first|second|third|fourth|fifth|last|other|previous)"
+    r" (?:one|option|point|suggestion|version|idea)"
     r"|(?:option|number|step|point) \d\b|(?:that|this|these|those) ones?|the (?:former|latter|above)"
     r"|you (?:just )?(?:said|say|wrote|mentioned|suggested|gave|listed|mean)"
     r"|your (?:last |previous )?(?:answer|reply|response|suggestion|code|list|version))\b",
@@ -67,7 +68,7 @@ def cut_logs(logs: Sequence[ChatLog], fits: Fits | None, seed: int) -> tuple[lis
         places = _places(log.messages)
         fitting = len(places)
         if fits and not repeated:
-            fitting = bisect_left(places, True, key=lambda at: not fits(log.messages[:at], log.tools))  # noqa: B023
+            fitting = bisect_left(places, True, key=lambda at: not fits(log.messages[:at], log.tools))
         at = random.Random(derive(seed, prefixes[-1])).choice(places[:fitting]) if fitting else 0
         if repeated or (at and prefixes[at - 1] in histories):
             dropped["a duplicate"] += 1

@@ -83,9 +83,7 @@ class Items:
 def read_tasks(source: Source) -> list[Task]:
     items = load(source)
     if isinstance(items[0], ChatLog):
-        raise FicError(
-            f"{source.path} holds chat logs, which have no grader. Train on them with `fic run logs`."
-        )
+        raise FicError(f"{source.path} holds chat logs, which have no grader. See `fic run logs`.")
     return _joined(source, [item for item in items if isinstance(item, Task)])
 
 

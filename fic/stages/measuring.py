@@ -17,7 +17,7 @@ from fic.core.seeds import derive, digest
 from fic.core.settings import Baseline, View
 from fic.evaluation.logs import preference, reply_measures
 from fic.runs.conversations import Conversation, Conversations, Key
-from fic.runs.progress import log, progress
+from fic.runs.progress import Progress, log
 from fic.stages.plan import Plan
 
 Diverges = Callable[[Transcript], float | None]
@@ -75,13 +75,16 @@ class Measuring:
         keys = sorted(self.missing(stage), key=lambda k: (k.view in SINGLE_TURN, -len(self.wanted[k].shards)))
         if done := sum(key.stage == stage for key in self.stored.held):
             log.info("measure %s: resumed with %d conversations stored", stage, done)
-        with progress(f"measure {stage}", len(keys) + done, done) as advance:
+        replies = sum(
+            1 if key.view in (*SINGLE_TURN, "multi_turn") else len(self.wanted[key].shards) for key in keys
+        )
+        with Progress(f"measure {stage}, replies", replies) as bar:
 
             async def one(key: Key) -> None:
-                self.stored.add(
-                    await (self._log(key, model, diverges) if key.task == LOGS else self._task(key, model))
+                work = (
+                    self._log(key, model, bar, diverges) if key.task == LOGS else self._task(key, model, bar)
                 )
-                advance()
+                self.stored.add(await work)
 
             await each(one, keys)
         if errors := [c.error for key in keys if (c := self.stored.held[key]).error]:
@@ -91,13 +94,12 @@ class Measuring:
                 errors[0],
             )
 
-    async def _play(self, key: Key, episode: Episode, model: Model) -> Transcript:
+    async def _play(self, key: Key, episode: Episode, model: Model, bar: Progress) -> Transcript:
         """Every stage and view of an item draws the same random numbers, which pairs them more closely."""
-        return await play(
-            episode, model, self.settings.sampling, derive(self.plan.recipe.seed, key.task_id, key.sample)
-        )
+        seed = derive(self.plan.recipe.seed, key.task_id, key.sample)
+        return await play(episode, model, self.settings.sampling, seed, bar.advance)
 
-    async def _task(self, key: Key, model: Model) -> Conversation:
+    async def _task(self, key: Key, model: Model, bar: Progress) -> Conversation:
         brief, roles, settings = self.plan.brief(self.wanted[key]), self.plan.roles, self.settings
         grader = task_grader(
             brief, roles.get(settings.labeller), roles.get(settings.extractor), self.plan.families.judge
@@ -106,11 +108,11 @@ class Measuring:
         played = episode(brief, _view(key.view), grader, simulated)
         if key.view in get_args(Baseline):
             played, model = with_baseline(cast(Baseline, key.view), model, played, brief)
-        return Conversation.of(key, await self._play(key, played, model), shards=len(brief.task.shards))
+        return Conversation.of(key, await self._play(key, played, model, bar), shards=len(brief.task.shards))
 
-    async def _log(self, key: Key, model: Model, diverges: Diverges | None) -> Conversation:
+    async def _log(self, key: Key, model: Model, bar: Progress, diverges: Diverges | None) -> Conversation:
         task = self.wanted[key]
-        transcript = await self._play(key, log_episode(task), model)
+        transcript = await self._play(key, log_episode(task), model, bar)
         conversation = Conversation.of(key, transcript)
         if transcript.error:
             return conversation

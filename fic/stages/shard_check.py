@@ -11,7 +11,7 @@ from fic.core.records import LOGS, Sampling, Task
 from fic.core.seeds import derive
 from fic.core.settings import View
 from fic.runs.files import read_json, write_json
-from fic.runs.progress import progress
+from fic.runs.progress import Progress
 from fic.stages.data import Items, fingerprint
 from fic.tasks.families import Families
 
@@ -41,7 +41,7 @@ async def check_shards(
         full, concat = (
             [await total(brief, view) for view in ("full", "concat")] if has_view(brief, "full") else (0, 0)
         )
-        advance()
+        bar.advance()
         if full is None or concat is None:
             return "the check of its shards met a fault"
         return "worse as concat than as full" if concat < LEAST_RATIO * full else None
@@ -51,7 +51,7 @@ async def check_shards(
     if path and path.exists():
         reasons = read_json(path)["reasons"]
     else:
-        with progress("check shards", len(tasks)) as advance:
+        with Progress("check shards", len(tasks)) as bar:
             reasons = await each(fault, tasks)
         if path:
             write_json(path, {"reasons": reasons})

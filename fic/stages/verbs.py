@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from fic.conversation.loop import each
 from fic.core.errors import Fault, FicError
+from fic.core.records import Task
 from fic.core.settings import Recipe, Source
 from fic.evaluation.gap import change_rows
 from fic.evaluation.metrics import tally
@@ -25,6 +26,7 @@ from fic.stages.recipes import build_recipe, read_recipe
 from fic.stages.roles import Roles
 from fic.stages.shard_check import check_shards
 from fic.tasks.records import read_records
+from fic.tasks.schema import identifier
 
 T = TypeVar("T")
 Overrides = Mapping[str, Any] | None
@@ -110,36 +112,30 @@ def grade(data: str | Path, replies: str | Path, overrides: Overrides = None) ->
     """A `{task_id, score}` for each `{task_id, reply}`. One lost to a fault has no score, and an `error`."""
     settings = _measuring("", data, overrides)
     tasks = {task.task_id: task for task in read_tasks(settings.data.test[0])}
-    records = []
+    jobs = []
     for where, record in read_records(Path(replies)):
         if lacking := [key for key in ("task_id", "reply") if key not in record]:
-            raise FicError(
-                f'{where}: there is no \'{lacking[0]}\'. Each reply is {{"task_id": …, "reply": …}}.'
-            )
-        if str(record["task_id"]) not in tasks:
-            raise FicError(
-                f"{where}: {data} has no task '{record['task_id']}'. Its first is '{next(iter(tasks))}'."
-            )
-        if isinstance(record["reply"], list | dict):
+            raise FicError(f"{where}: there is no '{lacking[0]}'. Each line needs a task_id and a reply.")
+        task_id, reply = identifier(where, record["task_id"], -1), record["reply"]
+        if task_id not in tasks:
+            raise FicError(f"{where}: {data} has no task '{task_id}'. Its first is '{next(iter(tasks))}'.")
+        if isinstance(reply, list | dict):
             raise FicError(f"{where}: the reply must be text.")
-        records.append(record)
+        jobs.append((record["task_id"], tasks[task_id], "" if reply is None else str(reply)))
 
     async def work() -> list[dict[str, Any]]:
-        async def one(record: dict[str, Any]) -> dict[str, Any]:
-            task, reply = (
-                tasks[str(record["task_id"])],
-                "" if record["reply"] is None else str(record["reply"]),
-            )
+        async def one(job: tuple[Any, Task, str]) -> dict[str, Any]:
+            task_id, task, reply = job
             try:
-                return {"task_id": record["task_id"], "score": await families[task.family].grade(task, reply)}
+                return {"task_id": task_id, "score": await families[task.family].grade(task, reply)}
             except Fault as fault:
-                return {"task_id": record["task_id"], "score": None, "error": str(fault)}
+                return {"task_id": task_id, "score": None, "error": str(fault)}
 
         async with aclosing(Roles(settings.chat, settings.compute)) as roles:
             families = open_families(settings.grading, roles)
-            for task_id in dict.fromkeys(str(record["task_id"]) for record in records):
-                families[tasks[task_id].family].check(tasks[task_id])
-            return await each(one, records)
+            for task in {task.task_id: task for _, task, _ in jobs}.values():
+                families[task.family].check(task)
+            return await each(one, jobs)
 
     return _wait(work())
 

@@ -1,10 +1,10 @@
 """View-Asymmetric Self-Distillation: the student reads the conversation, its frozen self one turn."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from fic.conversation.loop import each, play
+from fic.conversation.loop import play
 from fic.core.errors import Fault
 from fic.core.protocols import Episode, Model
 from fic.core.records import Exchange, Transcript
@@ -36,10 +36,9 @@ class Distillation:
         weights = {"retention": settings.retention_weight, "waiting": settings.waiting_weight}
         self.objective = Objective(weights, settings.divergence, settings.beta, settings.teacher_temperature)
 
-    async def lesson(self, number: int, item: Item, student: Model, teacher: Model) -> Lesson:
+    async def lesson(self, number: int, episode: Episode, student: Model, teacher: Model) -> Lesson:
         """The method: sample a conversation, and pair each reply to learn with the teacher's view of it."""
         settings, renderer, seed = self.settings, self.student.renderer, derive(self.seed, number)
-        episode = item(seed)
         transcript = await play(replace(episode, grader=None), student, settings.sampling, seed)
         lesson = Lesson(episode.episode_id, transcript.messages())
         if transcript.error:
@@ -86,18 +85,20 @@ class Distillation:
         verdict = await episode.grader(replace(transcript, exchanges=[Exchange(turn, reply)]))
         return (verdict.score or 0) < 1
 
-    async def lessons(self, numbers: range) -> list[Lesson]:
+    def writer(self) -> Callable[[int], Awaitable[Lesson]]:
         student = self.student.engine()
         teacher_writes = self.settings.skip_teacher_failures or not self.settings.on_policy
         teacher = self.student.teacher_engine() if teacher_writes else student
 
-        async def one(job: tuple[int, Item]) -> Lesson:
+        async def write(number: int) -> Lesson:
+            seed = derive(self.seed, number)
+            episode = draw(self.items, number, self.seed)(seed)
             try:
-                return await self.lesson(*job, student, teacher)
+                return await self.lesson(number, episode, student, teacher)
             except Fault as fault:
-                return Lesson(job[1](0).episode_id, [], notes=[f"skipped, as {fault}"])
+                return Lesson(episode.episode_id, [], notes=[f"skipped, as {fault}"])
 
-        return await each(one, zip(numbers, draw(self.items, numbers, self.seed), strict=True))
+        return write
 
     def after_update(self) -> None:
         self.student.move_teacher()

@@ -3,20 +3,23 @@
 import asyncio
 import math
 import random
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from pydantic import TypeAdapter
 
+from fic.conversation.loop import each
 from fic.core.errors import FicError
 from fic.core.records import Message
 from fic.core.seeds import derive
 from fic.core.settings import Checkpoints, Training
 from fic.runs.files import Journal
-from fic.runs.progress import log, progress
+from fic.runs.progress import Progress, log
 from fic.training import checkpoints
 from fic.training.loss import Example, Objective
 from fic.training.student import Student
@@ -45,17 +48,21 @@ class Stage(Protocol):
     @property
     def settings(self) -> Training: ...
 
-    async def lessons(self, numbers: range) -> list[Lesson]:
-        """One round: a lesson for each of these conversations."""
+    def writer(self) -> Callable[[int], Awaitable[Lesson]]:
+        """Gives the lesson of a conversation, by its number, with the weights as they are now."""
 
     def after_update(self) -> None: ...
 
 
-def draw(items: Sequence[T], numbers: range, seed: int) -> list[T]:
-    """The items of these conversations. Each epoch goes through all items in an order of its own."""
-    epochs = {number // len(items) for number in numbers}
-    orders = {epoch: random.Random(derive(seed, epoch)).sample(items, len(items)) for epoch in epochs}
-    return [orders[number // len(items)][number % len(items)] for number in numbers]
+def draw(items: Sequence[T], number: int, seed: int) -> T:
+    """The item of a conversation. Each epoch goes through all items in an order of its own."""
+    epoch, place = divmod(number, len(items))
+    return items[_order(len(items), derive(seed, epoch))[place]]
+
+
+@lru_cache(maxsize=2)
+def _order(count: int, seed: int) -> list[int]:
+    return random.Random(seed).sample(range(count), count)
 
 
 def picked(number: int, share: float) -> bool:
@@ -76,7 +83,15 @@ async def _round(stage: Stage, folder: Path, index: int) -> list[Lesson]:
     path, size = folder / "rollouts" / f"{stage.name}-{index:05}.jsonl", stage.settings.round
     if path.exists():
         return read_lessons(path)
-    lessons = await stage.lessons(range(index * size, min((index + 1) * size, stage.conversations)))
+    numbers, write = range(index * size, min((index + 1) * size, stage.conversations)), stage.writer()
+    with Progress(f"{stage.name}, round {index + 1}, conversations", len(numbers)) as bar:
+
+        async def one(number: int) -> Lesson:
+            lesson = await write(number)
+            bar.advance()
+            return lesson
+
+        lessons = await each(one, numbers)
     notes = Counter(note for lesson in lessons for note in lesson.notes)
     told = "; ".join(f"{note} ({count})" for note, count in notes.most_common())
     if notes:
@@ -97,11 +112,14 @@ async def train(student: Student, stage: Stage, folder: Path, saving: Checkpoint
         log.info("%s: resumed after update %d of %d", stage.name, done, steps)
     metrics = Journal(folder / "metrics.jsonl")
     metrics.rewrite([line for line in metrics if line["stage"] != stage.name or line["step"] <= done])
-    with progress(f"{stage.name} updates", steps, done) as advance:
+    started, writing, rounds = time.monotonic(), 0.0, 0
+    with Progress(f"{stage.name}, updates", steps, done) as bar:
         for step in range(done, steps):
             index, place = divmod(step, per_round)
             if step == done or place == 0:
+                before = time.monotonic()
                 lessons = await _round(stage, folder, index)
+                writing, rounds = writing + time.monotonic() - before, rounds + 1
             batch = lessons[place * settings.batch : (place + 1) * settings.batch]
             if examples := [example for lesson in batch for example in lesson.examples]:
                 rate = learning_rate(settings.learning_rate, step, steps)
@@ -117,5 +135,6 @@ async def train(student: Student, stage: Stage, folder: Path, saving: Checkpoint
                 raise FicError(f"The {stage.name} stage had nothing to learn from: {'; '.join(causes)}.")
             if last or (step + 1) % saving.every == 0:
                 checkpoints.save(student, folder / "checkpoints", stage.name, step + 1, last, saving.keep)
-            advance()
+            pace = (time.monotonic() - started - writing) / (step + 1 - done)
+            bar.advance(pace * (steps - step - 1) + writing / rounds * ((steps - 1) // per_round - index))
             await asyncio.sleep(0)  # lets Ctrl-C through

@@ -2,10 +2,10 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from fic.conversation.loop import each, play
+from fic.conversation.loop import play
 from fic.conversation.users import Brief
 from fic.conversation.views import episode
 from fic.core.protocols import User
@@ -107,10 +107,9 @@ class WarmStarting:
             lesson.notes.append("an answer was cut at max_tokens")
         return lesson
 
-    async def lessons(self, numbers: range) -> list[Lesson]:
+    def writer(self) -> Callable[[int], Awaitable[Lesson]]:
         frozen = self.student.teacher_engine()
-        jobs = zip(numbers, draw(self.briefs, numbers, self.seed), strict=True)
-        return await each(lambda job: self.lesson(*job, frozen), jobs)
+        return lambda number: self.lesson(number, draw(self.briefs, number, self.seed), frozen)
 
     def after_update(self) -> None:
         pass

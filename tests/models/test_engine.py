@@ -1,0 +1,187 @@
+"""The engine against transformers' own `generate`, one conversation at a time."""
+
+import asyncio
+import json
+import random
+import shutil
+from collections import Counter
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fic import FicError
+from fic.conversation.loop import each, play
+from fic.conversation.users import ScriptedUser
+from fic.core.protocols import Episode
+from fic.core.records import Sampling, Turn, system, user
+from fic.models.cache import ROOT, PrefixCache
+from fic.models.forward import is_packed
+from fic.models.sampler import Request, sample
+from fic.tasks.generated import generate
+from tests import tiny as models
+
+GREEDY = Sampling(0, max_tokens=8)
+TOKEN_GIB = 2 * 2 * 2 * 8 * 4 / 2**30  # keys and values, layers, heads, head size, bytes
+
+
+def talk(engine, count=4, sampling=GREEDY):
+    def episode(task):
+        turns = [Turn(user(shard.text)) for shard in task.shards[: 1 + int(task.task_id[-1]) % 3]]
+        return Episode(task.task_id, lambda _: ScriptedUser(turns), [system("You write sentences.")])
+
+    transcripts = asyncio.run(each(lambda t: play(episode(t), engine, sampling, 1), generate("dev")[:count]))
+    return [exchange.reply for transcript in transcripts for exchange in transcript.exchanges]
+
+
+def assert_stock(folder, replies, attention="eager"):
+    model = models.stock(folder)
+    model.set_attn_implementation(attention)
+    for reply in replies:
+        prompt = torch.tensor([reply.prompt_ids])
+        out = model.generate(
+            prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=8, do_sample=False
+        )
+        assert reply.reply_ids == out[0, len(reply.prompt_ids) :].tolist()
+
+
+@pytest.mark.parametrize("template", ["plain", "rewrites"])
+@pytest.mark.parametrize("name", models.FAST)
+def test_the_fast_path_gives_stock_greedy_tokens(tiny, name, template):
+    architecture, config = models.FAST[name]
+    folder = tiny(architecture, template, **config)
+    engine = models.engine(folder, pass_tokens=37, product="transposed")
+    assert is_packed(engine.model)
+    assert_stock(folder, talk(engine))
+
+
+@pytest.mark.parametrize("name", models.PLAIN)
+def test_a_model_that_it_cannot_serve_falls_back_and_says_so(tiny, name, caplog):
+    architecture, config = models.PLAIN[name]
+    folder = tiny(architecture, **config)
+    engine = models.engine(folder)
+    assert not is_packed(engine.model) and "slower, plain path" in caplog.text
+    assert_stock(folder, talk(engine), engine.model.config._attn_implementation)
+
+
+def test_a_position_encoding_that_changes_with_length_is_packed_only_below_that(tiny, caplog):
+    factors = {"short_factor": [1.0] * 4, "long_factor": [3.0] * 4}
+    rope = {"rope_type": "longrope", "rope_theta": 1e4, **factors}
+    folder = tiny("phi3", rope_parameters=rope, original_max_position_embeddings=256)
+    assert is_packed(models.engine(folder, context=256).model)
+    assert not is_packed(models.engine(folder).model) and "chat.context=256" in caplog.text
+
+
+def test_each_distinct_prefix_is_computed_once(tiny):
+    engine = models.engine(tiny())
+    replies = talk(engine, count=9)
+    read = [reply.prompt_ids + reply.reply_ids[:-1] for reply in replies]
+    assert engine.tokens_computed == len({tuple(ids[:n]) for ids in read for n in range(1, len(ids) + 1)})
+
+
+def test_what_does_not_fit_the_cache_waits_and_gets_the_same_reply(tiny):
+    roomy, tight = models.engine(tiny()), models.engine(tiny(), cache_gib=200 * TOKEN_GIB)
+    sampling = Sampling(1.0, 0.9, 8)
+    assert (
+        talk(tight, 9, sampling)
+        == talk(roomy, 9, sampling)
+        == talk(models.engine(tiny(), replies=1), 9, sampling)
+    )
+    assert tight.cache.capacity == tight.cache.room == 200 < roomy.tokens_computed
+    with pytest.raises(FicError, match=r"compute\.cache_gib"):
+        talk(tight, sampling=Sampling(max_tokens=200))
+
+
+def test_a_short_conversation_does_not_wait_for_a_long_reply(tiny):
+    engine, finished = models.engine(tiny()), []
+
+    async def converse(job):
+        name, turns, tokens = job
+        episode = Episode(name, lambda _: ScriptedUser([Turn(user(name))] * turns))
+        await play(episode, engine, Sampling(0, max_tokens=tokens), 0)
+        finished.append(name)
+
+    asyncio.run(each(converse, [("one long reply", 1, 30), ("four short replies", 4, 2)]))
+    assert finished == ["four short replies", "one long reply"]
+
+
+def test_the_checkpoints_sampling_settings_are_not_inherited(tiny, tmp_path):
+    for architecture in ("llama", "bloom"):
+        folder = shutil.copytree(tiny(architecture), tmp_path / architecture)
+        own = {
+            "eos_token_id": 0,
+            "do_sample": True,
+            "top_k": 1,
+            "temperature": 0.1,
+            "repetition_penalty": 9.0,
+        }
+        (folder / "generation_config.json").write_text(json.dumps(own))
+        sampling = Sampling(max_tokens=12)
+        assert talk(models.engine(folder), 3, sampling) == talk(
+            models.engine(tiny(architecture)), 3, sampling
+        )
+
+
+def test_generation_ends_at_any_stop_id(tiny, tmp_path):
+    ids = talk(models.engine(tiny()), 1)[0].reply_ids
+    folder = shutil.copytree(tiny(), tmp_path / "model")
+    (folder / "generation_config.json").write_text(json.dumps({"eos_token_id": [0, ids[3]]}))
+    reply = talk(models.engine(folder), 1)[0]
+    assert (reply.stop, reply.reply_ids) == ("stop", ids[: ids.index(ids[3]) + 1])
+
+
+def test_a_prompt_that_does_not_fit_is_reported_and_not_cut(tiny):
+    whole = talk(models.engine(tiny()), 1)[0]
+    size = whole.prompt_tokens
+    none, some = (talk(models.engine(tiny(), context=context), 1)[0] for context in (size, size + 3))
+    assert (none.stop, none.prompt_tokens, none.reply_ids) == ("overflow", size, [])
+    assert (some.stop, some.reply_ids) == ("overflow", whole.reply_ids[:3])
+
+
+def test_a_cancelled_request_frees_its_place(tiny):
+    engine = models.engine(tiny())
+
+    async def work():
+        long = asyncio.create_task(engine.reply([user("a")], Sampling(0, max_tokens=500), 0))
+        short = await engine.reply([user("b")], GREEDY, 0)
+        long.cancel()
+        assert await engine.reply([user("b")], GREEDY, 0) == short
+
+    asyncio.run(work())
+    assert engine.cache.room == engine.cache.capacity
+
+
+@pytest.mark.parametrize(
+    ("sampling", "expected"),
+    [
+        (Sampling(1), [0.1, 0.5, 0, 0.15, 0.25]),
+        (Sampling(0.5), [0.01 / 0.345, 0.25 / 0.345, 0, 0.0225 / 0.345, 0.0625 / 0.345]),
+        (Sampling(1, 0.7), [0, 2 / 3, 0, 0, 1 / 3]),
+        (Sampling(1, 0.01), [0, 1, 0, 0, 0]),
+        (Sampling(0), [0, 1, 0, 0, 0]),
+    ],
+)
+def test_tokens_are_drawn_with_the_right_odds(sampling, expected):
+    logits = torch.tensor([0.1, 0.5, 0, 0.15, 0.25]).log().expand(6000, -1)
+    drawn = Counter(sample(logits, [Request([], 0, sampling, random.Random(i), None) for i in range(6000)]))
+    assert [drawn[token] / 6000 for token in range(5)] == pytest.approx(expected, abs=0.02)
+    assert all(expected[token] for token in drawn)
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=6), max_size=30))
+def test_a_slot_always_holds_the_prefix_that_it_is_found_by(sequences):
+    cache, contents, held = PrefixCache(12), {}, []
+    for tokens in sequences:
+        slots = []
+        for place, token in enumerate(tokens):
+            slot, fresh = cache.hold(slots[-1] if slots else ROOT, token)
+            if fresh:
+                assert slot not in held + slots and 0 < slot <= 12
+                contents[slot] = tokens[: place + 1]
+            assert contents[slot] == tokens[: place + 1]
+            slots.append(slot)
+        cache.release(held)
+        held = slots
+        assert cache.room == 12 - len(tokens) and cache.held_prefix(tokens) == len(tokens)

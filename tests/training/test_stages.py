@@ -1,0 +1,271 @@
+"""What the warm start and distillation learn from, and what each recipe key changes."""
+
+import asyncio
+import json
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import fic
+from fic.conversation.users import Brief
+from fic.core.records import Shard, system, user
+from fic.core.settings import Grading, WarmStart
+from fic.tasks.families import Families
+from fic.tasks.families.facts import Facts
+from fic.tasks.generated import generate
+from fic.training.loss import Objective
+from fic.training.questions import is_fair
+from fic.training.rounds import draw, learning_rate, read_lessons
+from fic.training.student import Student
+from fic.training.warm_start import WarmStarting
+from tests import tiny as models
+from tests.support import Scripted
+from tests.training.test_loss import examples
+
+TASKS = {task.task_id: task for task in generate("train")}
+SMALL = {"conversations": 4, "round": 4, "batch": 2, "max_tokens": 6, "learning_rate": 0.01}
+
+
+class Run:
+    def __init__(self, model, folder, keys):
+        base = {"model": str(model), "warm_start": {**SMALL, "questions": "templates"}, "distil": SMALL}
+        self.results = fic.run("smoke", folder, {**base, "eval.limit": 1, "eval.views": "full", **keys})
+        self.folder, self.renderer = folder, models.renderer(model)
+        self.weights = load_file(folder / "model/model.safetensors")
+        self.metrics = [json.loads(line) for line in (folder / "metrics.jsonl").open()]
+
+    def lessons(self, stage):
+        return read_lessons(self.folder / f"rollouts/{stage}-00000.jsonl")
+
+    def examples(self, stage, term):
+        return [e for lesson in self.lessons(stage) for e in lesson.examples if e.term == term]
+
+    def text(self, ids):
+        return self.renderer.tokenizer.decode(ids)
+
+
+@pytest.fixture(scope="module")
+def run(tiny, tmp_path_factory):
+    done = {}
+
+    def get(**keys):
+        keys = {key.replace("__", "."): value for key, value in keys.items()}
+        if repr(keys) not in done:
+            done[repr(keys)] = Run(tiny(), tmp_path_factory.mktemp("run"), keys)
+        return done[repr(keys)]
+
+    return get
+
+
+def test_the_teacher_reads_the_single_turn_view_alone_and_the_student_the_conversation(run):
+    plain = run(chat__system="Be brief.")
+    for lesson in plain.lessons("distil"):
+        (example,) = (e for e in lesson.examples if e.term == "distil")
+        view = [system("Be brief."), user(TASKS[lesson.item].fields["question"])]
+        assert example.teacher_prompt == plain.renderer.prompt(view)
+        assert example.prompt == plain.renderer.prompt(lesson.messages[:-1]) and len(lesson.messages) > 4
+
+
+def test_the_ids_that_are_scored_are_the_ids_that_were_sampled(run, tiny):
+    greedy, model = run(warm_start=None, distil__temperature=0), models.stock(tiny())
+    scored = greedy.examples("distil", "distil")
+    for e in scored:
+        assert (
+            model(torch.tensor([e.prompt + e.reply])).logits[0, len(e.prompt) - 1 : -1].argmax(-1).tolist()
+            == e.reply
+        )
+    assert any(
+        greedy.renderer.tokenizer.encode(greedy.text(e.reply), add_special_tokens=False) != e.reply
+        for e in scored
+    )
+
+
+def test_off_policy_the_teacher_writes_the_reply(run, tiny):
+    model = models.stock(tiny())
+    for e in run(distil__on_policy=False, distil__temperature=0).examples("distil", "distil"):
+        logits = model(torch.tensor([e.teacher_prompt + e.reply])).logits[0, len(e.teacher_prompt) - 1 : -1]
+        assert logits.argmax(-1).tolist() == e.reply and e.prompt != e.teacher_prompt
+
+
+@pytest.mark.parametrize("lora", [{}, None])
+def test_the_teacher_never_changes(tiny, lora):
+    student = models.student(tiny(), lora=lora)
+    for _ in range(3):
+        student.update(examples(), Objective(), 0.01)
+        student.move_teacher()
+        moved = student.engine().model.state_dict()
+    source = models.stock(tiny()).state_dict()
+    for teacher in (student.teacher, student.teacher_engine().model):
+        assert teacher.state_dict().keys() == source.keys()
+        assert all(torch.equal(weight, source[name]) for name, weight in teacher.state_dict().items())
+    assert any(not torch.equal(moved[name], weight) for name, weight in source.items())
+
+
+@pytest.mark.parametrize("lora", [{}, None])
+def test_a_moving_average_teacher_follows_the_student(tiny, lora):
+    student = models.student(tiny(), lora=lora, distil={"teacher_decay": 0.75})
+    start = {name: weight.clone() for name, weight in student.weights.items()}
+    student.update(examples(), Objective(), 0.01)
+    before = student.divergence(examples()[3], Objective())
+    student.move_teacher()
+    for name, weight in student.weights.items():
+        torch.testing.assert_close(student.averaged[name], 0.75 * start[name] + 0.25 * weight)
+    assert student.divergence(examples()[3], Objective()) < before
+
+
+def test_distillation_lowers_the_divergence_on_new_conversations(run):
+    keys = {"conversations": 96, "round": 16, "batch": 4, "max_tokens": 6, "learning_rate": 0.02}
+    losses = [line["distil"] for line in run(warm_start=None, distil=keys).metrics]
+    assert sum(losses[-6:]) < 0.8 * sum(losses[:6])
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("seed", 1),
+        ("lora", None),
+        ("lora.rank", 2),
+        ("lora.alpha", 1),
+        ("lora.targets", "q_proj"),
+        ("data.vary", False),
+        ("warm_start", None),
+        ("warm_start.single_turn_share", 1),
+        ("warm_start.temperature", 1),
+        ("warm_start.learning_rate", 0.001),
+        ("distil", None),
+        ("distil.round", 2),
+        ("distil.batch", 4),
+        ("distil.top_p", 0.1),
+        ("distil.views", "revised"),
+        ("distil.divergence", "forward_kl"),
+        ("distil.teacher_temperature", 0.5),
+        ("distil.teacher_decay", 0.5),
+        ("distil.retention_weight", 3),
+        ("distil.waiting_weight", 3),
+        ("distil.waiting_share", 1),
+        ("distil.single_turn_share", 1),
+    ],
+)
+def test_an_option_changes_the_weights(run, key, value):
+    changed = run(**{key: value}).weights
+    assert any(not torch.equal(weight, changed[name]) for name, weight in run().weights.items())
+
+
+def test_beta_changes_the_jsd(run):
+    low, high = (
+        run(distil__divergence="jsd", distil__beta=beta).metrics[-1]["distil"] for beta in (0.1, 0.5)
+    )
+    assert low < high
+
+
+def test_the_three_terms_are_there_unless_their_weight_is_zero(run):
+    def terms(done):
+        return {e.term for lesson in done.lessons("distil") for e in lesson.examples}
+
+    assert terms(run()) == {"distil", "retention", "waiting"}
+    assert terms(run(distil__retention_weight=0, distil__waiting_weight=0)) == {"distil"}
+    assert all(e.prompt == e.teacher_prompt for e in run().examples("distil", "retention"))
+    asked = [e.reply for e in run().examples("warm_start", "question")]
+    assert all(e.reply in asked and not e.teacher_prompt for e in run().examples("distil", "waiting"))
+
+
+def test_on_every_turn_the_teacher_reads_the_shards_so_far(run):
+    every = run(distil__every_turn=True, distil__teacher_view="concat")
+    for lesson in every.lessons("distil"):
+        scored = [e for e in lesson.examples if e.term == "distil"]
+        assert len(scored) == len(lesson.messages) / 2
+        for e in scored:
+            for shard in TASKS[lesson.item].shards:
+                assert (shard.text in every.text(e.teacher_prompt)) == (shard.text in every.text(e.prompt))
+
+
+def test_the_warm_start_asks_for_what_is_missing_and_never_teaches_a_cut_reply_as_finished(run):
+    done, end = run(), run().renderer.end_of_turn
+    for lesson in done.lessons("warm_start"):
+        for e in lesson.examples:
+            told, reply, shards = done.text(e.prompt), done.text(e.reply), TASKS[lesson.item].shards
+            if e.term == "question":
+                assert e.reply[-1] == end and any(
+                    s.extra["field"] in reply for s in shards if s.text not in told
+                )
+            else:
+                assert len(e.reply) == 6 and end not in e.reply
+    assert len(done.examples("warm_start", "answer")) == 4 + 1  # one in four also as a single turn
+
+
+def test_the_single_turn_control_has_the_same_answers_and_no_questions(run):
+    control = run(warm_start__multi_turn=False)
+    assert not control.examples("warm_start", "question")
+    answers = [{tuple(e.reply) for e in done.examples("warm_start", "answer")} for done in (control, run())]
+    assert answers[0] == answers[1]
+
+
+def test_training_reads_no_grader_unless_asked_and_then_says_so(run, monkeypatch):
+    graded = []
+
+    async def grade(_, task, reply):
+        graded.append(task.task_id)
+        return int(task.task_id.rpartition("/")[2]) % 2
+
+    monkeypatch.setattr(Facts, "grade", grade)
+    monkeypatch.setattr(Facts, "label", lambda *_: "answer_attempt")
+    assert not run(seed=5).results.uses_labels and not any("train" in task_id for task_id in graded)
+    skipping = run(distil__skip_teacher_failures=True, distil__conversations=8, distil__round=8)
+    assert skipping.results.uses_labels
+    kept = {(int(x.item.rpartition("/")[2]) % 2, bool(x.examples)) for x in skipping.lessons("distil")}
+    assert kept == {(0, False), (1, True)}
+    assert run(warm_start__best_of=2, warm_start__temperature=1).results.uses_labels
+
+
+def written(tiny, script, task, **settings):
+    """The warm start's conversation on a task, where the frozen model follows a script."""
+    frozen, renderer = Scripted(lambda m: renderer.written(m, script(m))), models.renderer(tiny())
+    frozen.renderer = renderer
+    brief = Brief(task, Families(Grading())["facts"])
+    stage = WarmStarting(Student.__new__(Student), [brief], WarmStart(**settings), False, 0)
+    return [m["content"] for m in asyncio.run(stage.lesson(0, brief, frozen)).messages[1::2]]
+
+
+def test_the_models_own_questions_are_kept_unless_they_leak(tiny):
+    task = generate("train")[0]
+    secret = task.fields["facts"][task.shards[1].extra["field"]]
+    fair = written(tiny, lambda _: "What more is there?", task)
+    assert fair == ["What more is there?"] * len(task.shards)
+    first, second, *_ = written(tiny, lambda _: f"Is it {secret}?", task)
+    assert secret not in first and second == f"Is it {secret}?"  # by then the user has said it
+
+
+def test_best_of_keeps_the_best_answer(tiny):
+    task = generate("train")[0]
+    answers = iter(["Nothing.", task.fields["question"], "Less."])
+    replies = written(tiny, lambda _: next(answers), task, best_of=3, temperature=1, questions="templates")
+    assert replies[-1] == task.fields["question"]
+
+
+@pytest.mark.parametrize(
+    ("question", "fair"),
+    [
+        ("How many pens does Ann have?", True),
+        ("Does Ann have three pens?", False),
+        ("Does Ann have 40 pens?", False),
+        ("What about Bo?", False),
+        ("Ann has some pens.", False),
+        ("How many? And what colour?", False),
+    ],
+)
+def test_a_fair_question(question, fair):
+    assert is_fair(question, "Count what Ann has.", [Shard(2, "She and Bo have 3 pens.")], []) == fair
+
+
+def test_an_open_ended_task_is_answered_at_every_turn_from_the_shards_so_far(tiny):
+    task = generate("train")[0]
+    task.fields["open_ended"] = True
+    replies = written(tiny, lambda messages: str(messages[-1]["content"].count("\n- ")), task)
+    assert replies[:3] == ["0", "1", "2"]
+
+
+def test_the_schedule_and_the_order_of_items():
+    assert [learning_rate(1, step, 40) for step in (0, 1, 2, 39)] == [0.5, 1, 38 / 39, 1 / 39]
+    epochs = [[draw("abcdefgh", number + start, 3) for number in range(8)] for start in (0, 8)]
+    assert sorted(epochs[0]) == sorted(epochs[1]) == list("abcdefgh") and epochs[0] != epochs[1]
