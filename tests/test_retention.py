@@ -1,5 +1,6 @@
 """Retention through the real lm-eval, on task definitions written here."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -169,6 +170,14 @@ def test_examples_are_earlier_turns_and_the_limit_holds(tasks):
     assert (row["fewshot"], row["n"], len(server.requests)) == (2, 3, 3)
     roles = [message["role"] for message in server.requests[0]["messages"]]
     assert roles == ["system", "user", "assistant", "user", "assistant", "user"]
+
+
+def test_a_server_can_be_scored_from_inside_an_event_loop(tasks):
+    async def stage(spec):
+        return score(spec, tasks, "sums")
+
+    with Server(adder) as server:
+        assert asyncio.run(stage(server.spec))["sums", "last"]["value"] == 0.7
 
 
 def test_a_group_pools_the_items_of_its_tasks(tasks):

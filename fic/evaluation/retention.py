@@ -10,6 +10,7 @@ from contextlib import aclosing, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
+from multiprocessing.pool import ThreadPool
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ def fetch(settings: Retention) -> None:
 
 
 def score(model: str, settings: Retention, chat: Chat, compute: Compute, seed: int) -> list[dict[str, Any]]:
-    """A row for each task or group, metric and filter. Call it outside any running event loop."""
+    """A row for each task or group, metric and filter."""
     check(settings, model)
     if not settings.tasks:
         return []
@@ -187,7 +188,9 @@ class _Server:
 
     def generate_until(self, requests: Sequence[Any]) -> list[str]:
         try:
-            return asyncio.run(self._generate(requests))
+            # The caller's thread may be running a loop already. This pool's does not hold up an interrupt.
+            with ThreadPool(1) as pool:
+                return pool.apply(asyncio.run, [self._generate(requests)])
         except Fault as fault:
             raise FicError(
                 f"lm-eval cannot leave an item out, and one was lost: {fault}. Run again."

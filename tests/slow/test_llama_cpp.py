@@ -1,0 +1,177 @@
+"""The HTTP client against a real server: llama.cpp's, on loopback, with SmolLM2 converted for it."""
+
+import asyncio
+import json
+import socket
+import subprocess
+import sys
+import time
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+import httpx
+import pytest
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from fic.core.errors import FicError
+from fic.core.records import Reply, Sampling, user
+from fic.core.settings import Compute
+from fic.models.served import Served
+from fic.models.source import locate
+from tests.support import program
+
+pytestmark = pytest.mark.slow
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+KEY = "a-key-for-this-test"
+CONTEXT = 512  # little more than the simulated user's prompt, so that it cannot ramble for minutes
+QUESTION = [user("What is the capital of France?")]
+
+
+def convert(model, tokenizer, path):
+    """Write a Llama with tied embeddings and a byte-pair tokenizer as GGUF, in float32."""
+    import gguf
+
+    config, out = model.config, gguf.GGUFWriter(path, "llama")
+    out.add_context_length(config.max_position_embeddings)
+    out.add_embedding_length(config.hidden_size)
+    out.add_feed_forward_length(config.intermediate_size)
+    out.add_block_count(config.num_hidden_layers)
+    out.add_head_count(config.num_attention_heads)
+    out.add_head_count_kv(config.num_key_value_heads)
+    out.add_layer_norm_rms_eps(config.rms_norm_eps)
+    out.add_rope_freq_base(config.rope_parameters["rope_theta"])
+
+    merges = json.loads(tokenizer.backend_tokenizer.to_str())["model"]["merges"]
+    ids, special, kinds = range(config.vocab_size), tokenizer.added_tokens_decoder, gguf.TokenType
+    out.add_tokenizer_model("gpt2")
+    out.add_tokenizer_pre("smollm")
+    out.add_token_list(tokenizer.convert_ids_to_tokens(list(ids)))
+    out.add_token_types([kinds.CONTROL if i in special else kinds.NORMAL for i in ids])
+    out.add_token_merges([" ".join(pair) for pair in merges])
+    out.add_bos_token_id(tokenizer.bos_token_id)
+    out.add_eos_token_id(tokenizer.eos_token_id)
+    out.add_add_bos_token(False)
+    out.add_chat_template(tokenizer.chat_template)
+
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config.num_hidden_layers)
+    for name, weight in model.named_parameters():
+        if "q_proj" in name or "k_proj" in name:
+            # Rotary positions pair a head's two halves in transformers, and neighbouring rows in llama.cpp.
+            weight = weight.unflatten(0, (-1, 2, config.head_dim // 2)).transpose(1, 2).flatten(0, 2)
+        out.add_tensor(names.get_name(name, try_suffixes=[".weight"]), weight.detach().numpy())
+    out.write_header_to_file()
+    out.write_kv_data_to_file()
+    out.write_tensors_to_file()
+    out.close()
+
+
+@pytest.fixture(scope="module")
+def reference():
+    folder = locate(MODEL).weights()
+    return AutoModelForCausalLM.from_pretrained(folder, dtype="float32"), AutoTokenizer.from_pretrained(
+        folder
+    )
+
+
+@pytest.fixture(scope="module")
+def spec(reference, tmp_path_factory):
+    binary, folder = program("llama-server"), tmp_path_factory.mktemp("llama")
+    weights, log = folder / "smol.gguf", folder / "server.log"
+    convert(*reference, weights)
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    options = f"--host 127.0.0.1 --port {port} --api-key {KEY} --ctx-size {CONTEXT} --parallel 1 --threads 1"
+    with log.open("w") as output:
+        server = subprocess.Popen(
+            [binary, "--model", weights, *options.split()], stdout=output, stderr=output
+        )
+    try:
+        deadline = time.monotonic() + 300
+        while not ready(port):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.2)
+        yield f"smol@http://127.0.0.1:{port}/v1"
+    finally:
+        server.kill()
+        server.wait()
+        weights.unlink()
+
+
+def ready(port):
+    with suppress(httpx.TransportError):
+        return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
+    return False
+
+
+@pytest.fixture(autouse=True)
+def key(monkeypatch):
+    monkeypatch.setenv("FIC_API_KEY", KEY)
+
+
+def ask(spec, messages, sampling, seed=0):
+    async def run():
+        async with aclosing(Served(spec, Compute(retries=0))) as model:
+            return await model.reply(messages, sampling, seed)
+
+    return asyncio.run(run())
+
+
+def test_greedy_text_and_usage_agree_with_transformers(spec, reference):
+    model, tokenizer = reference
+    prompt = tokenizer.apply_chat_template(QUESTION, add_generation_prompt=True, return_tensors="pt")
+    read = prompt["input_ids"].shape[1]
+    ids = model.generate(**prompt, do_sample=False, max_new_tokens=40)[0, read:]
+    expected = Reply(tokenizer.decode(ids, skip_special_tokens=True), "stop", read, len(ids))
+    assert "Paris" in expected.text
+    assert ask(spec, QUESTION, Sampling(0, 1, 40)) == expected
+
+
+def test_a_reply_cut_at_the_limit_says_so(spec):
+    reply = ask(spec, QUESTION, Sampling(0, 1, 3))
+    assert (reply.stop, reply.reply_tokens) == ("length", 3)
+
+
+def test_a_seed_repeats_and_the_servers_own_top_k_and_min_p_stay_out(spec):
+    """At this heat every token is about as likely as any, while llama.cpp's defaults would keep 40."""
+    texts = [ask(spec, QUESTION, Sampling(100, 1, 1), seed).text for seed in [*range(50), 0]]
+    assert len(set(texts)) > 40
+    assert texts[0] == texts[-1]
+
+
+def test_a_prompt_longer_than_the_context_is_an_overflow(spec):
+    assert ask(spec, [user("word " * CONTEXT)], Sampling()) == Reply("", "overflow")
+
+
+def test_a_wrong_key_stops_the_run(spec, monkeypatch):
+    monkeypatch.setenv("FIC_API_KEY", "wrong")
+    with pytest.raises(FicError, match="refuses the key in FIC_API_KEY"):
+        ask(spec, QUESTION, Sampling())
+
+
+def fic_eval(spec, out, *options):
+    command = [Path(sys.executable).with_name("fic"), "eval", spec, "--data", "facts", "--out", out]
+    settings = ["--limit", "1", "--temperature", "0", "--max-tokens", "12", *options]
+    done = subprocess.run([*command, *settings], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    stored = [path.read_text() for path in out.rglob("*") if path.is_file()]
+    assert KEY not in "".join([done.stdout, done.stderr, *stored])
+    rows = json.loads((out / "results.json").read_text())["rows"]
+    return {(row["view"], row["metric"]): row for row in rows if row["task"] == "all" and "shards" not in row}
+
+
+def test_fic_eval_measures_the_server(spec, tmp_path):
+    rows = fic_eval(spec, tmp_path, "--views", "full,sharded")
+    for view in ("full", "sharded"):
+        assert (rows[view, "score"]["n"], rows[view, "score"]["errors"]) == (1, 0)
+    assert 0 < rows["full", "reply_tokens"]["value"] <= 12
+
+
+def test_fic_eval_takes_the_server_as_the_user(spec, tmp_path):
+    """So small a model seldom writes a usable turn. Then the item is counted as lost, and not as wrong."""
+    row = fic_eval(spec, tmp_path, "--views", "sharded", "--user", spec)["sharded", "score"]
+    assert row["n"] + row["errors"] == 1
+    assert (
+        row["n"] or "the simulated user gave no usable turn" in (tmp_path / "conversations.jsonl").read_text()
+    )
