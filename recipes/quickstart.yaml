@@ -6,7 +6,7 @@ data:
 warm_start:
   conversations: 128
   round: 128
-  batch: 4
+  batch: 2
   learning_rate: 0.001
   questions: templates  # a model this small cannot write them
   single_turn_share: 0.5

@@ -8,7 +8,7 @@ import pytest
 
 from fic.core.records import Reply
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+DATA = Path(os.environ.get("FIC_TEST_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
 
 
 def absent(reason):

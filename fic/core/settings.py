@@ -109,7 +109,7 @@ class Data(Settings):
     test: Many[Source] = []
     """One source or a list of them. Chat logs need none: some are held out."""
     overlap: Literal["refuse", "drop"] = "refuse"
-    """What to do with training items whose content is in the test set."""
+    """`refuse` or `drop` training items whose content is in the test set."""
     vary: bool = True
     """In training, shuffle the shards after the first, and now and then give two in one turn."""
     check_shards: bool = False
@@ -129,11 +129,11 @@ class Chat(Settings):
 
 class Compute(Settings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where local models run."""
+    """Where local models run: `cpu` or `cuda`."""
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
-    """The number type of products. `auto` is bfloat16 where the hardware has instructions for it."""
+    """`float32` or `bfloat16` products. `auto` is bfloat16 where the hardware has instructions for it."""
     product: Literal["auto", "plain", "transposed"] = "auto"
-    """The form of a CPU's matrix products in generation. `auto` times both, once a machine."""
+    """A CPU's products in generation: `plain` or `transposed`. `auto` times both, once a machine."""
     replies: PositiveInt = 128
     """The most replies that a local model writes at once."""
     cache_gib: PositiveFloat | None = None
@@ -195,7 +195,7 @@ class WarmStart(Training):
     temperature: NonNegativeFloat = 0.0
     """The temperature at which the frozen model writes its questions and answers."""
     questions: Literal["model", "templates"] = "model"
-    """Who writes the questions. A model's question that leaks a missing fact gives way to a template."""
+    """`model` or `templates`. A model's question that leaks a missing fact gives way to a template."""
     best_of: PositiveInt = 1
     """Keep the best of so many answers. Above 1 this uses the grader, and the results say so."""
     multi_turn: bool = True
@@ -210,9 +210,9 @@ class WarmStart(Training):
 
 class Distil(Training):
     views: Annotated[Many[Literal["sharded", "revised"]], Field(min_length=1)] = ["sharded"]
-    """The conversations that the student plays; each draws one of these views."""
+    """The conversations that the student plays; each draws one of these: `sharded`, `revised`."""
     divergence: Divergence = "reverse_kl"
-    """The divergence of the student from the teacher."""
+    """`reverse_kl`, `forward_kl` or `jsd`."""
     beta: float = 0.5
     """The teacher's weight in the mixture of `jsd`."""
     on_policy: bool = True
@@ -220,7 +220,7 @@ class Distil(Training):
     every_turn: bool = False
     """Distil each turn, against the shards so far. Open-ended tasks always are."""
     teacher_view: Literal["full", "concat"] = "full"
-    """What the teacher reads once the task is complete."""
+    """What the teacher reads once the task is complete: `full` or `concat`."""
     teacher_temperature: PositiveFloat = 1.0
     """Divides the teacher's logits; below 1 it sharpens them."""
     teacher_decay: Annotated[float, Field(ge=0, le=1)] = 1.0
@@ -242,7 +242,7 @@ class Distil(Training):
 
 class Eval(Sampled):
     views: Annotated[Many[View], Field(min_length=1)] = ["full", "concat", "sharded"]
-    """The views to measure."""
+    """Any of `full`, `concat`, `sharded`, `recap`, `snowball` and `revised`."""
     samples: PositiveInt = 1
     """Conversations for each item and view."""
     limit: PositiveInt | None = None
@@ -256,7 +256,7 @@ class Eval(Sampled):
     extractor: str | None = None
     """The model that picks the answer out of a reply. By default, rules."""
     baselines: Many[Literal["recap", "snowball", Baseline]] = []
-    """Remedies that need no training, measured on the base model."""
+    """Measured on the base model: `recap`, `snowball`, `wait`, `user_turns`, `rewrite`, `go_on`."""
 
     @model_validator(mode="before")
     @classmethod

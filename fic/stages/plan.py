@@ -179,4 +179,4 @@ def _check(plan: Plan) -> None:
     if recipe.retention.tasks:
         from fic.evaluation import retention
 
-        retention.check(recipe.retention)
+        retention.check(recipe.retention, recipe.model)

@@ -44,7 +44,9 @@ class Roles:
     def __getitem__(self, name: str) -> Local | Served:
         if name not in self.models:
             self.models[name] = (
-                Served(name, self.compute) if is_served(name) else Local(name, self.chat, self.compute)
+                Served(name, self.compute, self.chat)
+                if is_served(name)
+                else Local(name, self.chat, self.compute)
             )
         return self.models[name]
 

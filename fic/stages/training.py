@@ -67,11 +67,7 @@ class Trainer:
             )
 
         rounds = sorted(self.folder.glob(f"rollouts/{WarmStarting.name}-*"))
-        asked = (
-            [e for e in lesson.examples if e.term == "question"]
-            for path in rounds
-            for lesson in read_lessons(path)
-        )
+        asked = ([e for e in lesson.examples if e.asks] for path in rounds for lesson in read_lessons(path))
         items = [partial(item, task) for task in self.plan.train_tasks]
         return Distillation(self.student, items, list(filter(None, asked)), settings, self.plan.recipe.seed)
 

@@ -23,9 +23,8 @@ def generate(split: str) -> list[Task]:
     tasks: dict[str, Task] = {}
     while len(tasks) < SIZES[split]:
         thing, values = list(makings["things"].items())[len(tasks) % len(makings["things"])]
-        name, *others = values
-        fields = [name, *rng.sample(others, rng.choice([2, 3, 3]))]
-        facts = {field: pick(values[field]) for field in fields}
+        facts = {"name": " ".join(map(pick, makings["names"]))} | {f: pick(values[f]) for f in values}
+        fields = list(facts)
         request = pick(makings["requests"]).format(
             thing=thing, fields=f"{', '.join(fields[:-1])} and {fields[-1]}"
         )
@@ -38,7 +37,7 @@ def generate(split: str) -> list[Task]:
         record = {
             "question": " ".join([request, *(f"The {field} is {facts[field]}." for field in fields)]),
             "facts": facts,
-            "alternatives": {f: [str(v) for v in values[f] if str(v) != facts[f]] for f in fields},
+            "alternatives": {f: [other for other in values[f] if other != facts[f]] for f in values},
         }
         task = Task(f"facts/{split}/{len(tasks)}", "facts", tuple(shards), record)
         tasks.setdefault(repr(sorted(facts.items())), task)

@@ -32,54 +32,35 @@ statements:
   - I can tell you that the {field} is {value}.
   - Its {field} happens to be {value}.
   - Oh, and its {field} is {value}.
+names:  # a name is one word of each list
+  - [Copper, Blue, Olive, Silver, Amber, Red, Little, Golden, Crystal, Iron, Wild, Lucky, Stone, Velvet, Hidden,
+     Royal, Sunny, Misty, Crimson, Bright, Happy, Quiet, Emerald, Northern, Marble, Ivory, Gentle, Brave, Scarlet, Frosty]
+  - [Kettle, Heron, Branch, Fox, Lantern, Anchor, Swan, Star, Falcon, Willow, Maple, Crown, Bridge, Compass, Meadow,
+     Raven, Tiger, Moon, Sparrow, Orchid, Bell, Dragon, Acorn, Otter, Feather, Lotus, Badger, Pearl, Comet, Dolphin]
 things:
   a restaurant:
-    name: [Copper Kettle, Blue Heron, Olive Branch, Silver Spoon, Hungry Fox, Red Lantern, Old Mill,
-           Golden Fork, Salt Cellar, Green Door, Little Anchor, Wild Thyme, Black Swan, Lucky Star, Stone Oven]
     cuisine: [Italian, Thai, Mexican, Greek, Korean, Indian, French, Turkish, Spanish, Vietnamese,
-              Japanese, Lebanese, Brazilian, Ethiopian, Moroccan]
+              Japanese, Lebanese, Brazilian, Ethiopian, Moroccan, Chinese, Cuban, Polish, Peruvian, German]
     town: &towns [Leeds, Denver, Bristol, Toronto, Glasgow, Dublin, Austin, Perth, Oxford, Seattle, Boston,
-                  Cardiff, Auckland, Portland, Brighton, Chicago, Belfast, Calgary, Houston, Adelaide]
-    owner: &people [Maria Lopez, Tom Baker, Aisha Khan, Peter Novak, Grace Kim, David Cohen, Nina Patel,
-                    Oscar Berg, Laura Rossi, Samuel Okafor, Helen Wu, Jack Murphy, Sofia Silva, Omar Hassan,
-                    Emma Fischer, Leo Martin, Anna Sato, Victor Reed, Clara Dunn, Hugo Price]
-    opening year: &years [1987, 2004, 1962, 1995, 2011, 1978, 2016, 1953, 2008, 1983, 1999, 1971, 2013, 1968, 1991]
-  a hotel:
-    name: [Grand Willow, Harbor Lights, Maple Lodge, Royal Crescent, White Sails, Pine Ridge, Amber Court,
-           Sunset Palms, Cedar House, Falcon Inn, Ivy Manor, Crystal Bay, Kings Arms, Lakeview Tower, Rose Hall]
-    town: *towns
-    manager: *people
-    main attraction: [rooftop pool, wine cellar, private beach, golf course, tennis court, piano bar, sauna,
-                      cinema, bowling alley, library, art gallery, ice rink, tea room, climbing wall, casino]
-    opening year: *years
-  a novel:
-    title: [Winter Harvest, Paper Moons, Silent Orchard, Broken Compass, Glass River, Northern Ashes,
-            Last Ferry, Hidden Meadow, Iron Garden, Midnight Letters, Distant Bells, Burning Snow,
-            Seven Bridges, Empty Throne, Hollow Crown]
-    author: *people
-    genre: [thriller, romance, fantasy, horror, comedy, mystery, western, satire, tragedy, science fiction]
-    setting: *towns
-    publication year: *years
-  a dog:
-    name: [Biscuit, Luna, Rocky, Pepper, Milo, Daisy, Bruno, Ziggy, Poppy, Scout, Nala, Archie, Maple, Otis, Willow]
-    breed: [beagle, poodle, collie, dachshund, greyhound, labrador, boxer, husky, spaniel, terrier, pug,
-            dalmatian, corgi, bulldog, chihuahua]
-    owner: *people
+                  Cardiff, Auckland, Portland, Brighton, Chicago, Belfast, Calgary, Houston, Adelaide, Miami,
+                  Liverpool, Sydney, Atlanta, Vancouver, Dallas, Manchester, Detroit, Melbourne, Nashville]
+    specialty: [seafood, dumplings, noodles, steak, pancakes, soup, lamb, salads, oysters, curry, duck,
+                        sausages, pies, lobster, mushrooms, ribs, waffles, salmon, chicken, crab]
+  a band:
+    genre: [jazz, punk, folk, reggae, blues, metal, funk, country, disco, soul, gospel, techno, salsa, ska, bluegrass]
     home town: *towns
-    favorite food: [chicken, carrots, cheese, salmon, sausages, apples, bacon, pumpkin, turkey, bananas,
-                    rice, peanut butter, eggs, tuna, blueberries]
-  a backpack:
-    name: [Trail Mate, City Hopper, Summit Pro, Day Tripper, Road Runner, Sky Walker, Night Owl, Long Haul,
-           Quick Step, Storm Rider, Wander Lite, Peak Seeker, Metro Max, Camp Buddy, River Scout]
-    color: [red, navy, orange, purple, yellow, green, gray, pink, teal, brown, black, white, beige, maroon, turquoise]
-    material: [canvas, leather, nylon, denim, cotton, polyester, hemp, wool, suede, linen]
-    price: [$45, $80, $129, $65, $95, $39, $150, $72, $110, $58, $25, $199, $84, $49, $135]
-    designer: *people
-  a festival:
-    name: [Bright Nights, Open Skies, Fire Fair, Big Splash, Lantern Days, Echo Valley, Moon Gathering,
-           Free Spirit, Harvest Lights, Sea Breeze, Wild Roots, Star Field, High Tide, Green Wave, Sun Circle]
-    theme: [jazz, poetry, chocolate, kites, puppets, opera, photography, robots, ballet, coffee, comics,
-            gardening, magic, pottery, astronomy]
+  a museum:
+    subject: [dinosaurs, aviation, pottery, photography, astronomy, trains, fashion, medicine, ships, music,
+              toys, cinema, computers, sculpture, clocks, insects, mining, maps, geology, textiles]
+    city: *towns
+  a shop:
+    product: [books, flowers, shoes, candles, bicycles, furniture, jewelry, cheese, hats, tea, guitars, soap,
+              carpets, cameras, perfume, bread, watches, lamps, honey, wine]
     town: *towns
-    month: [January, February, April, June, July, August, September, October, November, December]
-    organizer: *people
+  a backpack:
+    material: [canvas, leather, nylon, denim, cotton, polyester, hemp, wool, suede, linen, silk, rubber, cork, vinyl, felt]
+    color: [navy, orange, purple, yellow, green, gray, pink, teal, brown, black, white, beige, maroon, turquoise, khaki]
+  a festival:
+    theme: [jazz, poetry, chocolate, kites, puppets, opera, photography, robots, ballet, coffee, comics,
+            gardening, magic, pottery, astronomy, comedy, beer, science, yoga, film]
+    town: *towns

@@ -25,6 +25,8 @@ class Example:
     prompt: list[int]
     reply: list[int]
     teacher_prompt: list[int] | None = None
+    asks: bool = False
+    """Whether the reply is one of the warm start's questions."""
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from types import MethodType
 from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
+from peft.tuners.lora import Linear as LoraLinear
 
 from fic.core.errors import FicError
 from fic.core.seeds import derive
@@ -25,9 +27,21 @@ def add_adapter(model: Any, lora: Lora) -> Any:
         task_type="CAUSAL_LM", r=lora.rank, lora_alpha=lora.alpha, target_modules=lora.targets or "all-linear"
     )
     try:
-        return get_peft_model(model, config)
+        adapted = get_peft_model(model, config)
     except ValueError as error:
         raise FicError(f"lora.targets does not fit this model: {error}") from error
+    for layer in adapted.modules():
+        if isinstance(layer, LoraLinear):
+            layer.forward = MethodType(_adapted_product, layer)
+    return adapted.eval()
+
+
+def _adapted_product(layer: Any, x: torch.Tensor) -> torch.Tensor:
+    """What peft computes, without its three further passes over the layer's output."""
+    rows = x.flatten(0, -2)
+    out = layer.base_layer(rows)
+    narrow = layer.lora_A["default"](rows) * layer.scaling["default"]
+    return out.addmm_(narrow, layer.lora_B["default"].weight.T.to(out.dtype)).unflatten(0, x.shape[:-1])
 
 
 def trained_weights(model: Any) -> dict[str, torch.nn.Parameter]:

@@ -99,10 +99,10 @@ class WarmStarting:
         if transcript.error or not (author.answer and transcript.exchanges[-1].reply.reply_ids):
             return replace(lesson, notes=[f"skipped, as {transcript.error or 'it outgrew the context'}"])
         for exchange in transcript.exchanges:
-            term = "answer" if exchange.turn.learn else "question"
-            lesson.examples.append(Example(term, exchange.reply.prompt_ids, exchange.reply.reply_ids))
+            reply, asks = exchange.reply, not exchange.turn.learn
+            lesson.examples.append(Example("supervised", reply.prompt_ids, reply.reply_ids, asks=asks))
         if settings.multi_turn and picked(number, settings.single_turn_share):
-            lesson.examples.append(Example("answer", author.answer.prompt_ids, author.answer.reply_ids))
+            lesson.examples.append(Example("supervised", author.answer.prompt_ids, author.answer.reply_ids))
         if author.answer.stop != "stop":
             lesson.notes.append("an answer was cut at max_tokens")
         return lesson

@@ -81,6 +81,8 @@ def test_the_score_is_the_share_stated(values):
         "Sure! I'd be happy to help. Please tell me its name.",
         "Is Cafe Rouge in New York?",
         "Go on.",
+        "I have the price range. What is the food?",
+        "Please tell me:\n- the food\n- the town",
     ],
 )
 def test_asking_or_acknowledging_is_no_attempt(reply):

@@ -39,7 +39,10 @@ class Run:
         return read_lessons(self.folder / f"rollouts/{stage}-00000.jsonl")
 
     def examples(self, stage, term):
-        return [e for lesson in self.lessons(stage) for e in lesson.examples if e.term == term]
+        def kind(e):
+            return e.term if stage == "distil" else "question" if e.asks else "answer"
+
+        return [e for lesson in self.lessons(stage) for e in lesson.examples if kind(e) == term]
 
     def text(self, ids):
         return self.renderer.tokenizer.decode(ids)
@@ -185,7 +188,7 @@ def test_the_warm_start_asks_for_what_is_missing_and_never_teaches_a_cut_reply_a
     for lesson in done.lessons("warm_start"):
         for e in lesson.examples:
             told, reply, shards = done.text(e.prompt), done.text(e.reply), TASKS[lesson.item].shards
-            if e.term == "question":
+            if e.asks:
                 assert e.reply[-1] == end and any(
                     s.extra["field"] in reply for s in shards if s.text not in told
                 )

@@ -22,7 +22,7 @@ _COURTESIES = re.compile(
 _ABOUT_THE_TALK = re.compile(
     r"(?:thanks? (?:you )?for (?:the|that|this|sharing|letting|telling|providing)|go (?:on|ahead)"
     r"|i(?:'ll| will|'ve| have| can|'d| would|'m| am)? (?:be )?(?:happy|glad|ready|sorry|note|need|wait|keep"
-    r"|include|add|help|got|write|use|mention|see|understand)|you(?:'ve| have)? (?:said|mention|told)"
+    r"|have the|include|add|help|got|write|use|mention|see|understand)|you(?:'ve| have)? (?:said|mention|told)"
     r"|that(?:'s| is)? (?:help|sounds|good|great|useful|noted)|sounds |feel free|happy to"
     r"|(?:just )?(?:one|a few) more (?:thing|question|detail)|before i |here(?:'s| is| are) .{0,80}:$)",
     re.I,
@@ -33,6 +33,8 @@ _LONGEST_ECHO = 8
 
 def label_prose(reply: str) -> Label:
     parts = sentences(visible(reply))
+    # What follows "Please tell me:" lists what is wanted.
+    parts = parts[: next((i + 1 for i, p in enumerate(parts) if p.endswith(":") and wants_more(p)), None)]
     written = [text for part in parts if (text := _content(part))]
     words = sum(len(text.split()) for text in written)
     if not words:

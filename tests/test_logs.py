@@ -1,0 +1,174 @@
+"""Chat logs as training data."""
+
+import asyncio
+import json
+
+import pytest
+
+import fic
+from fic.conversation.logs import log_episode
+from fic.core.records import ChatLog, Reply, Transcript, system, user
+from fic.evaluation.logs import preference, reply_measures
+from fic.sharding.logs import cut_logs, leans, stand_alone
+from fic.tasks.generated import generate
+from tests.server import Server
+from tests.support import Scripted
+
+TOOL = {
+    "type": "function",
+    "function": {"name": "rain", "parameters": {"properties": {"town": {}}, "required": ["town"]}},
+}
+
+
+def said(text):
+    return Reply(text).message()
+
+
+def call(name="rain", arguments='{"town": "Leeds"}', text=""):
+    return Reply(
+        text, tool_calls=[{"id": "1", "type": "function", "function": {"name": name, "arguments": arguments}}]
+    ).message()
+
+
+def chat(*texts):
+    return [said(text) if i % 2 else user(text) for i, text in enumerate(texts)]
+
+
+def task(*messages, tools=()):
+    return cut_logs([ChatLog("a", list(messages), list(tools))], None, 0)[0][0]
+
+
+def test_the_student_reads_the_log_and_the_teacher_one_request_with_the_tools():
+    result = {"role": "tool", "tool_call_id": "1", "content": "wet"}
+    history = [
+        system("Be kind."),
+        user("Is it raining?"),
+        call(text="Let me see."),
+        result,
+        said("It is."),
+        user("In Leeds."),
+    ]
+    episode = log_episode(task(*history, said("Yes."), tools=[TOOL]))
+    turn = asyncio.run(episode.make_user(0).next(Transcript("a")))
+    assert [*episode.opening, turn.message] == history and episode.tools == [TOOL]
+    assert turn.single_turn == [system("Be kind."), user("Is it raining?\n\nIn Leeds."), call(), result]
+
+
+def test_a_long_conversation_is_cut_at_any_turn_that_fits():
+    log = ChatLog("a", chat(*map(str, range(2000))))
+    lengths = {
+        len(cut_logs([log], lambda m, _: len(m) < 8, seed)[0][0].fields["history"]) for seed in range(15)
+    }
+    assert lengths == {3, 5, 7}
+
+
+@pytest.mark.parametrize(
+    ("text", "leaning"),
+    [
+        ("Shorten the second one.", True),
+        ("Yes, please.", True),
+        ("Make it rhyme.", True),
+        ("It must be under $5.", False),
+    ],
+)
+def test_which_turns_lean_on_the_assistant(text, leaning):
+    assert leans(task(*chat("Name two gifts.", "A hat. A map.", text, "Fine."))) == leaning
+
+
+def test_a_leaning_request_is_rewritten_or_dropped():
+    leaning = task(*chat("Name 2 gifts for Ada.", "A hat. A map.", "Describe the second one.", "Paper."))
+
+    def outcome(reply):
+        model = Scripted(
+            lambda messages: reply if "A map." in messages[0]["content"] else pytest.fail("unseen")
+        )
+        kept, dropped = asyncio.run(stand_alone([leaning], model, 50, 0))
+        return kept[0].fields["question"] if kept else next(iter(dropped))
+
+    assert outcome("Of 2 gifts for Ada, describe a map.") == "Of 2 gifts for Ada, describe a map."
+    assert "loses a number or a name" in outcome("Describe a map.")
+    assert "still leans" in outcome("Of 2 gifts for Ada, describe the second one.")
+    assert "cut short" in outcome(Reply("Of 2 gifts for Ada,", "length"))
+
+
+@pytest.mark.parametrize(
+    ("reply", "valid"),
+    [
+        (call(), 1),
+        (call("snow"), 0),
+        (call(arguments="{}"), 0),
+        (call(arguments='{"town": 1, "x": 2}'), 0),
+        (said("Wet."), 0),
+    ],
+)
+def test_valid_tool_calls(reply, valid):
+    logged = task(*chat("Rain?", "Where?", "Leeds."), call(), tools=[TOOL])
+    assert reply_measures(logged, reply)["valid_tool_call_rate"] == valid
+
+
+def test_a_question_is_needless_where_the_logged_reply_needed_none():
+    asks = said("Which town do you mean?")
+    for logged, needless in ((said("It is wet."), 1), (asks, 0)):
+        assert reply_measures(task(*chat("Rain?", "Hm.", "Now."), logged), asks) == {
+            "needless_question_rate": needless
+        }
+
+
+def test_a_judge_that_always_picks_the_first_shows_no_preference():
+    logged = task(*chat("Rain?", "Where?", "Leeds.", "Wet."))
+
+    def fair(messages):
+        return f"VERDICT: {'A' if messages[0]['content'].index('GOOD') < messages[0]['content'].index('POOR') else 'B'}"
+
+    def judged(script, new, old):
+        return asyncio.run(preference(Scripted(script), logged, said(new), said(old)))
+
+    assert [judged(fair, "GOOD", "POOR"), judged(fair, "POOR", "GOOD")] == [1, 0]
+    assert judged(lambda _: "VERDICT: A", "GOOD", "POOR") == 0.5
+
+
+@pytest.fixture
+def logs(tmp_path):
+    rows = [chat(t.shards[0].text, "Tell me more.", t.shards[1].text, "Done.") for t in generate("dev")[:60]]
+    rows = [[system(f"Desk {i}."), *row] for i, row in enumerate(rows)]
+    rows += [rows[0], rows[1][:3], chat("Hi", "Hello"), chat("word " * 3000, "a", "b", "c")]
+    rows.append(chat("Name two.", "A. B.", "Shorten the second one.", "B"))
+    (tmp_path / "logs.jsonl").write_text("".join(json.dumps({"messages": row}) + "\n" for row in rows))
+    return tmp_path / "logs.jsonl"
+
+
+def test_a_dry_run_counts_what_is_kept_and_dropped(logs, tiny, cli):
+    plan = cli("run", "logs", f"model={tiny()}", f"data.train={logs}", "chat.context=1024", "--dry-run").out
+    for part in (
+        "55 kept",
+        "(held out): 6 kept",
+        "2 dropped: a duplicate",
+        "1 dropped: too long",
+        "1 dropped: no reply to",
+    ):
+        assert part in plan
+    assert "1 of those kept wait for a model to rewrite them" in plan and "warm start" not in plan
+
+
+def test_a_run_on_logs_lowers_the_held_out_divergence(logs, tiny, tmp_path):
+    training = {"conversations": 128, "round": 32, "batch": 4, "learning_rate": 0.02, "max_tokens": 4}
+    keys = {"model": str(tiny()), "data.train": str(logs), "data.held_out": 0.25, "chat.context": 1024}
+    with Server(lambda _: "VERDICT: TIE") as judge:
+        keys |= {"distil": training, "eval.max_tokens": 4, "grading.judge": judge.spec}
+        results = fic.run("logs", tmp_path / "run", keys)
+        assert fic.run("logs", tmp_path / "run", keys) == results
+    assert results.find(stage="trained", metric="divergence_change").high < 0
+    assert results.find(stage="trained", metric="preference").value == 0.5
+    train, test = (
+        {json.loads(line)["task_id"] for line in (tmp_path / f"run/tasks/{n}.jsonl").open()}
+        for n in ("train", "test")
+    )
+    assert len(train | test) == len(train) + len(test) == 60
+
+
+def test_sharded_logs_can_be_trained_on(logs, tmp_path, cli):
+    outcome = cli("shard", logs, "--out", tmp_path / "cut.jsonl")
+    assert "61 kept" in outcome.err and "1 dropped: leans on the assistant's words" in outcome.err
+    plan = cli("run", "logs", "model=tiny", f"data.train={tmp_path / 'cut.jsonl'}", "--dry-run").out
+    assert "55 kept (55 logs)" in plan
+    assert "no grader" in cli("eval", "tiny", "--data", logs, "--out", tmp_path / "out").err
