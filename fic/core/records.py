@@ -51,11 +51,12 @@ class Task:
 
 @dataclass(frozen=True)
 class ChatLog:
-    """A logged conversation."""
+    """A logged conversation. `unusable` says why it must be dropped, if it must."""
 
     log_id: str
     messages: list[Message]
     tools: list[Tool] = field(default_factory=list)
+    unusable: str | None = None
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,10 @@ ROLES = {
     **dict.fromkeys(["assistant", "gpt", "chatgpt", "bard", "bing", "model", "function_call"], "assistant"),
     **dict.fromkeys(["tool", "function", "observation", "function_response"], "tool"),
 }
+MEDIA = ("image", "image_url", "input_image", "audio", "input_audio", "video", "video_url")
+ATTACHMENTS = ("image", "images", "audio", "audios", "video", "videos")
+"""Keys under which a conversation or a message holds its media apart from the text."""
+NOT_TEXT = "holds something other than text, such as an image"
 
 
 def is_log(record: dict[str, Any]) -> bool:
@@ -28,7 +32,11 @@ def to_logs(records: list[Located]) -> list[ChatLog]:
         # Exports often log one conversation several times as it grows, so a repeated id is no mistake.
         while log_id in logs:
             log_id += f"#{position}"
-        logs[log_id] = ChatLog(log_id, _messages(where, record), _tools(where, record))
+        key = "conversations" if record.get("conversations") and not record.get("messages") else "messages"
+        items = _objects(where, key, record.get(key))
+        messages = _messages(where, items, record.get("system"))
+        unusable = NOT_TEXT if any(map(_has_media, [record, *items])) else None
+        logs[log_id] = ChatLog(log_id, messages, _tools(where, record), unusable)
     return list(logs.values())
 
 
@@ -40,10 +48,9 @@ def _objects(where: str, key: str, value: Any) -> list[dict[str, Any]]:
     return items
 
 
-def _messages(where: str, record: dict[str, Any]) -> list[Message]:
-    key = "conversations" if record.get("conversations") and not record.get("messages") else "messages"
+def _messages(where: str, items: list[dict[str, Any]], instructions: Any) -> list[Message]:
     messages: list[Message] = []
-    for number, item in enumerate(_objects(where, key, record.get(key)), 1):
+    for number, item in enumerate(items, 1):
         message = _message(f"{where}, message {number}", item)
         if (
             "tool_calls" in message
@@ -57,27 +64,43 @@ def _messages(where: str, record: dict[str, Any]) -> list[Message]:
             messages.append(message)
     if not messages:
         raise FicError(f"{where} has no messages. Remove it; a file holds chat logs or tasks, never both.")
-    if not blank(record.get("system")) and messages[0]["role"] != "system":
-        messages.insert(0, system(_text(f"{where}, 'system'", record["system"])))
+    if not blank(instructions) and messages[0]["role"] != "system":
+        messages.insert(0, system(_text(instructions)))
     _link_results(messages)
     return messages
 
 
+def _speaker(item: dict[str, Any]) -> str:
+    return str(item.get("role") or item.get("from") or "").strip().lower()
+
+
+def _content(item: dict[str, Any]) -> Any:
+    return item.get("value") if item.get("content") is None else item["content"]
+
+
+def _has_media(item: dict[str, Any]) -> bool:
+    if any(map(item.get, ATTACHMENTS)):
+        return True
+    content, role = _content(item), ROLES.get(_speaker(item))
+    if role == "tool":  # a result may be any JSON
+        parts = content if isinstance(content, list) else []
+        return any(isinstance(part, dict) and part.get("type") in MEDIA for part in parts)
+    return role is not None and _speaker(item) != "function_call" and not _is_text(content)
+
+
 def _message(where: str, item: dict[str, Any]) -> Message:
-    speaker = str(item.get("role") or item.get("from") or "").strip().lower()
+    speaker = _speaker(item)
     if speaker not in ROLES:
         raise FicError(f"{where}: its 'role' or 'from' is '{speaker}'. {suggest(speaker, ROLES)}")
     role = ROLES[speaker]
-    content = item.get("value") if item.get("content") is None else item["content"]
+    content = _content(item)
     calls = item.get("tool_calls") or item.get("function_call")
     if speaker == "function_call":
         calls, content = content, None
     # Columnar files leave a null out, so a reply may be a role and no more.
     elif not (calls or item.keys() & {"content", "value"} or item == {"role": "assistant"}):
         raise FicError(f"{where} has no text. Give it under 'content' or 'value'.")
-    if role == "tool" and not _is_text(content):
-        content = json.dumps(content, ensure_ascii=False, default=str)
-    message: Message = {"role": role, "content": _text(where, content)}
+    message: Message = {"role": role, "content": _text(content)}
     if role == "assistant" and (listed := _objects(where, "tool_calls", calls)):
         message["tool_calls"] = [_call(where, call) for call in listed]
     if role == "tool":
@@ -91,11 +114,9 @@ def _is_text(content: Any) -> bool:
     return content is None or isinstance(content, str | int | float)
 
 
-def _text(where: str, content: Any) -> str:
+def _text(content: Any) -> str:
     if not _is_text(content):
-        raise FicError(
-            f"{where} holds something other than text, such as an image. Remove that conversation."
-        )
+        return json.dumps(content, ensure_ascii=False, default=str)
     if isinstance(content, list):
         return "\n".join(part["text"] for part in content)
     return "" if content is None else str(content)
@@ -130,9 +151,8 @@ def _link_results(messages: list[Message]) -> None:
             message.setdefault("tool_call_id", waiting.popleft())
         for call in message.get("tool_calls", []):
             count += 1
-            call["id"] = str(
-                call["id"] or f"call{count:05}"
-            )  # Mistral's template wants nine letters or digits
+            # Mistral's template wants nine letters or digits.
+            call["id"] = str(call["id"] or f"call{count:05}")
             waiting.append(call["id"])
 
 

@@ -64,6 +64,25 @@ def test_a_replys_text_and_calls_are_one_message_and_results_follow_in_order(tmp
     assert [result["tool_call_id"] for result in results] == ["call00001", "call00002"]
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        {
+            "messages": [
+                {"role": "user", "content": [{"type": "text", "text": "This?"}, {"type": "image_url"}]}
+            ]
+        },
+        {"messages": [{"role": "user", "content": "This?", "images": ["a.png"]}]},
+        {"messages": [*MESSAGES[:3], {"role": "tool", "content": [{"type": "image", "data": "AA"}]}]},
+        {"image": "a.png", "conversations": [{"from": "human", "value": "<image> This?"}]},
+    ],
+)
+def test_a_conversation_with_an_image_is_marked_and_the_rest_are_read(tmp_path, record):
+    marked, other = loaded(saved(tmp_path, [record, {"messages": MESSAGES, "images": []}]))
+    assert "such as an image" in marked.unusable
+    assert other == ChatLog("1", MESSAGES)
+
+
 def test_ids_are_made_unique_and_limit_counts_conversations(tmp_path):
     path = saved(tmp_path, [{"id": name, "messages": MESSAGES} for name in ("a", "a", None, "b")])
     assert [log.log_id for log in loaded(path, limit=3)] == ["a", "a#1", "2"]
@@ -77,7 +96,6 @@ def test_ids_are_made_unique_and_limit_counts_conversations(tmp_path):
         ({"messages": ["hi"]}, "not a list of objects"),
         ({"messages": [{"role": "asistant", "content": "x"}]}, "Did you mean 'assistant'?"),
         ({"messages": [{"role": "assistant", "text": "x"}]}, "message 1 has no text"),
-        ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, "such as an image"),
         ({"messages": [{"role": "assistant", "tool_calls": [{"id": "1"}]}]}, "a tool call has no name"),
         ({"conversations": [{"from": "function_call", "value": '{"name": '}]}, "not valid JSON"),
     ],
