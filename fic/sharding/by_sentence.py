@@ -4,15 +4,11 @@ import re
 from itertools import islice
 
 from fic.core.records import Shard, Task
+from fic.sharding.phrases import VERBS, phrases
 from fic.sharding.sentences import gaps, sentences
 from fic.tasks.schema import MAX_SHARDS, request
 
-_VERBS = (
-    "calculate|compute|find|determine|estimate|solve|evaluate|work out|figure out|convert|count|write|"
-    "create|implement|return|give|get|tell|show|list|explain|describe|translate|summari[sz]e|generate|"
-    "identify|provide|search|retrieve|predict|check|help"
-)
-_COMMAND = re.compile(rf"(?:please,? )?(?:{_VERBS})\b", re.IGNORECASE)
+_COMMAND = re.compile(rf"(?:please,? )?(?:{VERBS})\b", re.IGNORECASE)
 _QUERY = re.compile(
     r"(?:then,? )?(?:(?:(?:by|in|for|at|after|on) )?(?:how|what)|calculate|compute|find|determine)\b",
     re.IGNORECASE,
@@ -36,6 +32,8 @@ def by_sentence(task: Task) -> list[Shard]:
     at = _asking(parts)
     question, *condition = _without_condition(parts[at])
     texts = [question, *parts[:at], *condition, *parts[at + 1 :]]
+    if len(texts) == 1:
+        texts = phrases(question)
     return [Shard(number, text) for number, text in enumerate(texts, 1)]
 
 

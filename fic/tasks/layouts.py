@@ -1,6 +1,8 @@
 """Public training sets whose request or answer is not under `question` and `answer`."""
 
 import ast
+import inspect
+import re
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +32,8 @@ def _adapted(where: str, record: dict[str, Any], calls: dict[Any, Any]) -> dict[
     if "test_list" in record:
         return record | {"question": record.get("prompt") or record.get("text")}
     if "entry_point" in record and isinstance(record.get("prompt"), str):
-        return record | {"question": _docstring(record["prompt"], record["entry_point"]) or record["prompt"]}
+        prompt, name = record["prompt"], str(record["entry_point"])
+        return record | {"question": _nameless(_docstring(prompt, name) or prompt, name)}
     return record
 
 
@@ -49,4 +52,17 @@ def _docstring(prompt: str, name: str) -> str | None:
     except (SyntaxError, ValueError, RecursionError):
         return None
     functions = (node for node in module.body if isinstance(node, ast.FunctionDef) and node.name == name)
-    return next(map(ast.get_docstring, functions), None)
+    # Unlike ast.get_docstring, this also finds one that follows an import.
+    values = (node.value for function in functions for node in function.body if isinstance(node, ast.Expr))
+    return next((inspect.cleandoc(str(v.value)) for v in values if isinstance(v, ast.Constant)), None)
+
+
+def _nameless(text: str, name: str) -> str:
+    """The text without the function's name. A name that is a plain word stays where it is used as one."""
+    word = rf"\b{re.escape(name)}\b"
+    text = re.sub(rf"{word}(?=\()", "func", text, flags=re.IGNORECASE)
+    text = re.sub(rf"(?<=function) (?:called |named )?[`'\"]?{word}[`'\"]?", "", text)
+    if "_" not in name and name.islower():
+        return text
+    text = re.sub(rf"(?m)(?:^|(?<=\. )){word}", "The function", text)
+    return re.sub(word, "the function", text)

@@ -66,6 +66,53 @@ def test_the_question_comes_first(text, shards):
     assert by_sentence(asking(text)) == [Shard(n, part) for n, part in enumerate(shards.split("|"), 1)]
 
 
+@pytest.mark.parametrize(
+    "shards",
+    [
+        "Find a restaurant.|That serves vegan food.|In Los Angeles.",
+        "What is the time?|In Sydney, Australia.",
+        "Write a function to find the volume.|Of a sphere.",
+        "Write a function to get the sum.|Of the digits of a number.",
+        "Write a function that gives the loss.|On a sale.",
+        "Find the final speed.|Dropped from 1,000.5 m.|Without air resistance.",
+        "Find the lyrics.|For 'Born in the USA' (live in New York).",
+        "Find the route.|From Rome in Italy to Bern.",
+        "Plan a trip.|With a day in Rome, a night in Bern and lunch in Graz.",
+        "Find parks in Rome that have a pond.|Then find parks in Bern.",
+        "Write a function to check if the items of a list are unique.",
+        "Write a function to solve ax + by = n.",
+        "Describe a ratio of 3 in 10.",
+    ],
+)
+def test_a_lone_sentence_is_cut_between_phrases(shards):
+    first, *rest = shards.split("|")
+    text = " ".join([first[:-1], *(piece[0].lower() + piece[1:-1] for piece in rest)]) + first[-1]
+    assert [piece.text for piece in by_sentence(asking(text))] == [first, *rest]
+
+
+@pytest.mark.parametrize(
+    ("text", "shards"),
+    [
+        (
+            "Write a function that takes a list and n and returns the largest items.",
+            "Write a function that returns the largest items.|It takes a list and n.",
+        ),
+        ("For a loan of $5, what is the fee?", "What is the fee?|For a loan of $5."),
+        ("Find a hotel in Rome. Make it cheap.", "Find a hotel in Rome.|Make it cheap."),
+    ],
+)
+def test_the_intent_leads_and_sentences_stay_whole_where_there_are_several(text, shards):
+    assert [piece.text for piece in by_sentence(asking(text))] == shards.split("|")
+
+
+def test_humaneval_shards_do_not_name_the_function():
+    kept, _ = cut(public("humaneval/HumanEval.jsonl.gz"))
+    for task in kept:
+        name, said = task.fields["entry_point"], " ".join(piece.text for piece in task.shards)
+        assert not re.search(rf"\b{name}\(|(?:function|def) {name}\b", said)
+        assert (name.isalnum() and name.islower()) or name not in said
+
+
 def test_gsm8k_splits_and_keeps_every_number():
     kept, dropped = cut(public("gsm8k/test.jsonl"))
     assert len(kept) == 1319 - dropped.total() >= 1300
@@ -80,11 +127,12 @@ def test_gsm8k_splits_and_keeps_every_number():
     ("name", "least"),
     [
         ("humaneval/HumanEval.jsonl.gz", 140),
-        ("bfcl/BFCL_v4_parallel.json", 90),
-        ("mbpp/sanitized-mbpp.json", 10),
+        ("bfcl/BFCL_v4_parallel.json", 180),
+        ("bfcl/BFCL_v4_simple_python.json", 320),
+        ("mbpp/sanitized-mbpp.json", 280),
     ],
 )
-def test_other_training_sets_split_as_far_as_they_have_sentences(name, least):
+def test_other_training_sets_split_and_keep_every_number(name, least):
     kept, dropped = cut(public(name))
     assert len(kept) >= least
     assert set(dropped) == {"cannot be cut in two"}
@@ -93,6 +141,9 @@ def test_other_training_sets_split_as_far_as_they_have_sentences(name, least):
 
 WORDS = [
     "If",
+    "in",
+    "with",
+    "and then",
     "if",
     "how many",
     "Mr.",
