@@ -111,3 +111,9 @@ def test_bfcl_answers_pass(name):
 def test_malformed_answers_are_refused(answer):
     with pytest.raises(FicError, match=r"'t1'.*'reference_answer'"):
         grade(task("actions", function=FUNCTION, reference_answer=answer), "")
+
+
+@pytest.mark.parametrize("form", ["print({})", "functions.{}", "print(default_api.{})"])
+def test_a_vendors_wrapping_is_no_part_of_a_call(form):
+    rome = task("actions", function=FUNCTION, reference_answer=[{"trip.plan": {"city": ["Rome"]}}])
+    assert grade(rome, form.format(ROME)) == 1

@@ -24,3 +24,8 @@ def test_published_references_score_one_and_untranslated_text_little():
     assert max(grade_all([(each, each.fields["document_de"]) for each in tasks])) < 0.2
     [table] = published("sharded_data2text_sample")
     assert grade(table, table.fields["references"][0]) == 1
+
+
+@pytest.mark.parametrize("form", ['"{}"', "**Translation:** {}", "```text\n{}\n```"])
+def test_wrapping_is_no_part_of_the_text(form):
+    assert grade(task("translation", document_en="The dog sleeps."), form.format("The dog sleeps.")) == 1

@@ -91,6 +91,12 @@ def test_a_pickle_that_would_run_code_is_not_run(tmp_path):
         "```python\nimport numpy as np\ndef f(x):\n    return np.int64(2) * x",
         "twice = lambda x: 2 * x",
         "    return 2 * n\n",
+        "```python\n    return 2 * n\n```",
+        "    def twice(x):\n        return 2 * x",
+        "```python title=a.py\ndef f(x):\n    return 2 * x\n```",
+        "```python def f(x):\n    return 2 * x\n```",
+        "def f(x):\n    return 2 * x\n\nOutput:\n```\n4\n```",
+        "```python\ndef f(x):\n    return 2 * x\n>>> f(2)\n4\n```",
     ],
 )
 def test_finds_the_function(reply):

@@ -100,3 +100,19 @@ def test_a_missing_database_names_the_flag(tmp_path):
     for databases in (None, tmp_path):
         with pytest.raises(FicError, match=r"'t1'.*pets/pets.sqlite.*--databases DIR"):
             grade(pets(), "", databases=databases)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Query: select name from pet",
+        "SELECT name\nFROM pet\nThis query lists them.",
+        "<sql>select name from pet</sql>",
+        "SELECT name FROM pet\n```",
+        "The `SELECT` below does it:\n\nSELECT name FROM pet;",
+        "Select the names from the table like so:\nSELECT name FROM pet;",
+        "**SELECT name FROM pet**",
+    ],
+)
+def test_a_query_in_prose_ends_where_the_prose_resumes(folder, reply):
+    assert grade(pets(), reply, databases=folder) == 1

@@ -111,3 +111,8 @@ def test_writing_the_text_is_an_attempt(reply):
 def test_malformed_records_are_refused(fields):
     with pytest.raises(FicError, match=r"'t1'.*'(facts|alternatives)'"):
         grade(task("facts", **fields), "")
+
+
+def test_rather_than_denies():
+    assert grade(PLACE, "Café Rouge is a Thai coffee shop in New York rather than Leeds.") == 1
+    assert grade(PLACE, "Café Rouge is a Greek instead of Thai coffee shop in New York.") == 0.5

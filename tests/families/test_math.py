@@ -122,3 +122,28 @@ def test_an_answer_that_is_no_number_is_refused(fields):
 @pytest.mark.parametrize("answer", [0, 0.5, 1e-7, 2e21])
 def test_bare_numbers_are_answers(answer):
     assert grade(task("math", answer=answer), f"{answer:.7f}") == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "score"),
+    [
+        ("<answer>18</answer>\nI used 9 coins.", 1),
+        ("Answer: __18__", 1),
+        ("She saves USD18.", 1),
+        ("She has 9 coins left and earns $18.", 1),
+        ("The answer is $18, since 16 - 7 = 9 coins are left.", 1),
+        ("Since 16 - 7 = 9, she saves $18.", 1),
+        ("The answer is 20. Wait, I made a mistake: 9 * 2 = 18.", 1),
+        ("The answer is 18. Tell me if I made a mistake.", 1),
+        ("The answer is 18 or 18.00.", 1),
+        ("The answer is 18 or 20.", 0),
+        ("Answer: 18-20", 0),
+        ("\\boxed{18, 20}", 0),
+        ("\\boxed{18x}", 0),
+        ("Answer: 18k", 0),
+        ("Answer: 18^2", 0),
+        ("It is not 18.", 0),
+    ],
+)
+def test_reasons_retractions_and_hedges(reply, score):
+    assert grade(task("math", question=QUESTION, answer=18), reply) == score

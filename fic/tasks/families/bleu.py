@@ -6,10 +6,15 @@ from collections.abc import Sequence
 from fic.core.records import Label, Shard, Task
 from fic.tasks.families.base import Family, prompt, require, unfit
 from fic.tasks.families.prose import label_prose
-from fic.tasks.families.replies import visible
+from fic.tasks.families.replies import code_blocks, visible
 
-# "Here is the translation:", on a line of its own, is no part of the text.
-_PREFACE = re.compile(r"[^\n]{0,120}\b(?:translation|description)\b[^\n]{0,80}:[* ]{0,4}\n", re.I)
+# "Here is the translation:" on a line of its own, or a bare "Translation:", is no part of the text.
+_PREFACE = re.compile(
+    r"[^\n]{0,120}\b(?:translation|description)\b[^\n]{0,80}:[* ]{0,4}\n"
+    r"|\**(?:english )?(?:translation|description)\**:\**",
+    re.I,
+)
+_QUOTED = re.compile(r'["“]([^"“”]+)["”]')
 
 
 class Data2Text(Family):
@@ -85,5 +90,8 @@ def _bleu(reply: str, references: Sequence[str]) -> float:
     text = visible(reply)
     preface = _PREFACE.match(text)
     text = text[preface.end() :] if preface else text
+    text = ("\n".join(code_blocks(text)) or text).strip()
+    if (quoted := _QUOTED.fullmatch(text)) and not any(map(_QUOTED.fullmatch, references)):
+        text = quoted[1]
     # Rounded because a perfect match comes out a hair above 100.
     return round(sentence_bleu(text, references).score / 100, 10)

@@ -84,8 +84,12 @@ def _calls(source: str) -> list[Call]:
 def _call(node: ast.expr) -> list[Call]:
     if not isinstance(node, ast.Call):
         return _json_calls(_value(node))
+    # OpenAI's and Gemini's models put their tools in a namespace, and Gemini's print each call.
+    name = re.sub(r"^(?:functions|default_api)\.", "", ast.unparse(node.func))
+    if name == "print":
+        return [call for argument in node.args if isinstance(argument, ast.Call) for call in _call(argument)]
     positional = {str(i): _value(argument) for i, argument in enumerate(node.args)}
-    return [Call(ast.unparse(node.func), positional | {str(k.arg): _value(k.value) for k in node.keywords})]
+    return [Call(name, positional | {str(k.arg): _value(k.value) for k in node.keywords})]
 
 
 def _json_calls(value: Any) -> list[Call]:

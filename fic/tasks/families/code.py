@@ -1,7 +1,9 @@
 """Writing a Python function that passes a task's tests."""
 
 import asyncio
+import re
 import zlib
+from textwrap import dedent
 
 from fic.core.errors import Fault
 from fic.core.records import Label, Task
@@ -57,9 +59,11 @@ class Code(Family):
 
 def _program(task: Task, reply: str) -> Program | None:
     """The reply's program. An indented reply may be only the body of the function that the prompt opens."""
-    if task.fields.get("test") and reply.lstrip("\n").startswith("  ") and "return" in reply:
+    body = re.sub(r"\A\s*```\w*\n", "", reply).partition("```")[0]
+    if task.fields.get("test") and body.lstrip("\n").startswith("  ") and "return" in body:
         stub = task.fields.get("prompt") or ""
-        whole = read_program(f"```python\n{stub}\n{reply}\n```")
-        if whole and not reply.lstrip().startswith(f"def {function_name(task)}("):
+        whole = read_program(f"```python\n{stub}\n{body}\n```")
+        # An indented function is a whole answer, unless a statement at its own depth shows it to be a helper.
+        if whole and re.search(r"(?m)^(?:return|if|for|while|try)\b", dedent(body)):
             return whole
     return read_program(reply)

@@ -15,10 +15,7 @@ from fic.tasks.families.syntax import parse
 # LeetCode's judge imports these for every solution, so its tasks' solutions leave them out.
 _MODULES = ["typing", "collections", "itertools", "functools", "heapq", "bisect"]
 _LEETCODE = [
-    *(
-        f"from {name} import *"
-        for name in ["typing", "collections", "itertools", "functools", "heapq", "bisect"]
-    ),
+    *(f"from {name} import *" for name in _MODULES),
     "from math import ceil, comb, floor, gcd, inf, isqrt, lcm, log, log2, sqrt",
     "import bisect, collections, functools, heapq, itertools, math, re, string, sys",
 ]

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from itertools import islice
 from pathlib import Path
 
 from fic.core.records import Label, Task
@@ -12,10 +13,12 @@ from fic.tasks.families.replies import code_blocks, non_answer, visible
 _RUNNER = [sys.executable, "-I", "-S", str(Path(process.__file__).with_name("sql_runner.py"))]
 _OPAQUE = re.compile(r"""'[^']*'?|"[^"]*"?|`[^`]*`?|--[^\n]*|/\*.*?(?:\*/|\Z)""", re.S)
 _QUERY = r"(?:SELECT\b|WITH\s{1,9}(?:RECURSIVE\s{1,9})?\w{1,99}\s{0,9}(?:\(|AS\b))"
-# In prose, "select" starts a query only in capitals, at the start of a line or after a backtick.
-_QUERY_IN_PROSE = re.compile(rf"\b{_QUERY}|(?:^ {{0,9}}|(?<=`))(?i:{_QUERY})", re.M)
+# In prose, "select" starts a query only in capitals, at the start of a line, or after a colon or markup.
+_QUERY_IN_PROSE = re.compile(rf"\b{_QUERY}|(?:^ {{0,9}}|(?<=[`>*])|(?<=: ))(?i:{_QUERY})", re.M)
 _CLAUSE = r"[\s(]|(?i:select|from|where|join|inner|left|group|order|having|limit|union|intersect|except)\b"
-_END_IN_PROSE = re.compile(rf"\n\n(?!{_CLAUSE})")
+_END_IN_PROSE = re.compile(rf"\n\n(?!{_CLAUSE})|\n(?!{_CLAUSE})(?=[A-Z][a-z]+ [a-z]+ [a-z])|```|</|\*\*")
+_LEAD_IN = re.compile(r"(?i:select the )|.*\?\s*\Z", re.S)
+_MOST_STARTS = 20
 
 
 class Database(Family):
@@ -62,14 +65,14 @@ def _query(reply: str) -> str | None:
     """The last query in a code block; with no such block, the first in the text."""
     text = visible(reply)
     for block in reversed(code_blocks(text)):
-        for statement in reversed(_statements(re.sub(r"^sql(?:ite)? ", "", block, flags=re.I))):
+        for statement in reversed(_statements(block)):
             if re.match(_QUERY, _masked(statement).lstrip(), re.I):
                 return statement
-    if start := _QUERY_IN_PROSE.search(text):
+    for start in islice(_QUERY_IN_PROSE.finditer(text), _MOST_STARTS):
         rest = text[start.start() :]
         inline = text[: start.start()].endswith("`")
         query = _statements(rest.partition("`")[0] if inline else _END_IN_PROSE.split(rest)[0])[0]
-        if re.search(r"\bfrom\b", query, re.I) and not query.rstrip().endswith("?"):
+        if re.search(r"\bfrom\b", query, re.I) and not _LEAD_IN.match(query):
             return query
     return None
 

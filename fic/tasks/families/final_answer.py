@@ -3,6 +3,7 @@
 import re
 from collections.abc import Set
 from fractions import Fraction
+from itertools import pairwise
 
 from fic.tasks.families.numbers import Number, numbers, plain
 from fic.tasks.families.replies import asks, sentences
@@ -26,11 +27,23 @@ _INDEX = re.compile(
 _BARE_CONCLUSION = re.compile(r"^([#* ]{0,8}(?:therefore|thus|hence|conclusion)[,:* ]{0,5})\n+", re.I | re.M)
 _ALGEBRA = re.compile(r"(?<![\w'])\d{0,9}[a-zA-Z] ?[-+] ?\d|\d ?\+ ?[a-zA-Z]\b|\b\d{1,9}[xyzXYZ]\b")
 _ASIDE = re.compile(r"\([^()]{0,200}\)")
+_REASON = re.compile(r"(?<=\w),? (?:because|since) (?:(?!, ).){1,200}$|^(?:Since|Because) .{1,200}?, ")
+_RETRACTION = re.compile(r"\bI made an? (?:\w+ )?(?:mistake|error)|\b[Cc]orrection:")
+_DENIAL = re.compile(r"(?:\bnot|n't)[ *$£€]{1,4}$")
+_ALTERNATIVE = re.compile(r" or [$£€]?|[-–][$£€]?")
 _BOLD = re.compile(r"\*\*(.{1,200}?)\*\*")
-_LEADS_TO_RESULT = re.compile(r"\b(?:is|are|was|were|be|equals|total of|to)[ :*$£€]{1,6}$", re.I)
-_LEADS_TO_SETTING = re.compile(
-    r"\b(?:over|after|for|in|across|during|all|the|these|of|per|not)[ $£€]{1,2}$", re.I
+_LEADS_TO_RESULT = re.compile(
+    r"\b(?:is|are|was|were|be|equals|total of|to|(?:mak|earn|total)(?:e?s|l?ing))[ :*$£€]{1,6}$", re.I
 )
+_LEADS_TO_SETTING = re.compile(
+    r"\b(?:over|after|for|in|across|during|all|the|these|of|per)[ $£€]{1,2}$", re.I
+)
+
+
+def standing(text: str) -> str:
+    """What follows the last admission of a mistake, if it has a number; else all of the text."""
+    rest = _RETRACTION.split(text)[-1]
+    return rest if any(numbers(plain(rest))) else text
 
 
 def last_box(text: str) -> tuple[str, str] | None:
@@ -84,8 +97,9 @@ def algebraic(sentence: str) -> bool:
 def result(sentence: str, given: Set[Fraction]) -> Number | None:
     """The number that a sentence puts forward. `given` holds the question's, which it may only repeat."""
     bare = _ASIDE.sub(" ", sentence)
-    for text in (bare.rpartition("=")[2], bare, sentence):
-        if found := list(numbers(text)):
+    claim = _REASON.sub("", bare)
+    for text in (claim.rpartition("=")[2], bare.rpartition("=")[2], bare, sentence):
+        if found := [n for n in numbers(text) if not _DENIAL.search(text[max(0, n.start - 8) : n.start])]:
             break
     else:
         return None
@@ -98,7 +112,20 @@ def result(sentence: str, given: Set[Fraction]) -> Number | None:
         setting = bool(_LEADS_TO_SETTING.search(before))
         return number.start in bold, new and led_to, new and not setting, led_to, not setting, new
 
-    return max(found, key=prominence)
+    answer = max(found, key=prominence)
+    return None if text.startswith("^", answer.end) or _hedged(text, answer, found) else answer
+
+
+def _hedged(text: str, answer: Number, found: list[Number]) -> bool:
+    """Whether the answer is only one of several on offer: "18 or 20", "18-20", or a bare "18, 20"."""
+    wordless = not any(map(str.isalpha, text))
+    for left, right in pairwise(found):
+        between = text[left.end : right.start]
+        differ = right.value not in (left.value, 100 * left.value)  # "0.5 or 50%" is one answer
+        offered = _ALTERNATIVE.fullmatch(between) or (wordless and between == ", ")
+        if answer in (left, right) and differ and offered:
+            return True
+    return False
 
 
 def _without_remarks(parts: list[str]) -> list[str]:

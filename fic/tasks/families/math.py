@@ -7,7 +7,15 @@ from fractions import Fraction
 
 from fic.core.records import Label, Task
 from fic.tasks.families.base import Family, require, unfit
-from fic.tasks.families.final_answer import algebraic, announced, concluding, last_box, result, stressed
+from fic.tasks.families.final_answer import (
+    algebraic,
+    announced,
+    concluding,
+    last_box,
+    result,
+    standing,
+    stressed,
+)
 from fic.tasks.families.numbers import numbers, plain
 from fic.tasks.families.replies import acknowledges, declines, non_answer, sentences, visible, wants_more
 
@@ -27,11 +35,13 @@ class Math(Family):
         return "answer_attempt" if self._answers(task, visible(reply)) else non_answer(reply)
 
     async def grade(self, task: Task, reply: str) -> float:
-        text, reference = visible(reply), _reference(task)
+        text, reference = standing(visible(reply)), _reference(task)
         if box := last_box(text):
             statement = announced(box[1])
             if not statement and _EXPRESSION.search(box[0]) and "=" not in box[0]:
                 return float(_evaluates_to(box[0], reference))
+            if not statement and algebraic(plain(box[0])):
+                return 0.0
             statement = statement or plain(box[0])
         else:
             statement = announced(text) or concluding(text)

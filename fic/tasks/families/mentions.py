@@ -62,6 +62,6 @@ class Words:
 def _fold(text: str) -> str:
     letters = unicodedata.normalize("NFKD", text.casefold())
     text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    text = re.sub(r"n['’]t\b", " not", text).replace("&", " and ")
+    text = re.sub(r"n['’]t\b|\b(?:rather than|instead of)\b", " not", text).replace("&", " and ")
     text = re.sub(r"\bone(?= out of\b)", "1", text)
     return re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)

@@ -28,7 +28,11 @@ class Program:
 
 def read_program(reply: str) -> Program | None:
     text = visible(reply)
-    trees = [parse(block) for block in code_blocks(text)] if "```" in text else [_unfenced(text)]
+    return _program(code_blocks(text)) or _program([text.partition("```")[0]])
+
+
+def _program(sources: list[str]) -> Program | None:
+    trees = map(_leading_code, sources)
     nodes = [node for tree in trees if tree and any(map(_defines, tree.body)) for node in tree.body]
     functions = _functions(nodes)
     if not functions:
@@ -40,8 +44,8 @@ def read_program(reply: str) -> Program | None:
     return Program(statements, list(functions), _entry_points(functions))
 
 
-def _unfenced(text: str) -> ast.Module | None:
-    """The longest run of code from the first definition on, which prose may follow."""
+def _leading_code(text: str) -> ast.Module | None:
+    """The longest run of code from the first definition on, which prose or a session's output may follow."""
     if whole := parse(text):
         return whole
     start = _CODE_START.search(text)

@@ -22,7 +22,8 @@ _COURTESIES = re.compile(
 _ABOUT_THE_TALK = re.compile(
     r"(?:thanks? (?:you )?for (?:the|that|this|sharing|letting|telling|providing)|go (?:on|ahead)"
     r"|i(?:'ll| will|'ve| have| can|'d| would|'m| am)? (?:be )?(?:happy|glad|ready|sorry|note|need|wait|keep"
-    r"|have the|include|add|help|got|write|use|mention|see|understand)|you(?:'ve| have)? (?:said|mention|told)"
+    r"|have the|include|add|help|got|write|use|mention|see|understand)"
+    r"|you(?:'ve| have)? (?:said|mention|told)"
     r"|that(?:'s| is)? (?:help|sounds|good|great|useful|noted)|sounds |feel free|happy to"
     r"|(?:just )?(?:one|a few) more (?:thing|question|detail)|before i |here(?:'s| is| are) .{0,80}:$)",
     re.I,

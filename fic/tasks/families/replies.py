@@ -90,5 +90,6 @@ def code_blocks(text: str) -> list[str]:
     blocks = []
     for block in re.split(r"`{3,}", text)[1::2]:
         tag, newline, body = block.partition("\n")
-        blocks.append(dedent(body) if newline and re.fullmatch(r"[\w+#-]*", tag.strip()) else block)
+        tagged = newline and re.fullmatch(r"[\w+#-]*(?: \w+=\S+)*", tag.strip())
+        blocks.append(dedent(body) if tagged else re.sub(r"(?i)^(?:python|sql|sqlite|json) ", "", block))
     return blocks
