@@ -19,7 +19,8 @@ def rows(schema: type[BaseModel], prefix: str = "") -> Iterator[str]:
         inner, default = section(field.annotation), field.default
         shown = "" if field.is_required() or inner else f"`{json.dumps(to_jsonable_python(default))}`"
         if field.description:
-            yield f"| `{prefix}{name}` | {shown.replace(chr(34), '')} | {' '.join(field.description.split())} |\n"
+            cells = f"`{prefix}{name}`", shown.replace('"', ""), " ".join(field.description.split())
+            yield f"| {' | '.join(cells)} |\n"
         if inner and prefix + name != "data.test":
             yield from rows(inner, f"{prefix}{name}{'.NAME' * isinstance(default, dict)}.")
 

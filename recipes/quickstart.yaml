@@ -1,23 +1,27 @@
 # A small pretrained model on the built-in tasks, in minutes on a laptop. Training uses no grader.
+# The settings were chosen with data.test=facts:dev.
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 data:
   train: facts:train
   test: facts:test
+  vary: false  # the tasks come shuffled, and in this time so small a model cannot learn two shards in a turn
 warm_start:
-  conversations: 128
-  round: 128
+  conversations: 80
+  round: 80
   batch: 2
   learning_rate: 0.001
   questions: templates  # a model this small cannot write them
   single_turn_share: 0.5
-  max_tokens: 64
+  max_tokens: 48
 distil:
-  conversations: 64
+  conversations: 96
+  round: 96
   batch: 4
-  learning_rate: 0.0002
+  learning_rate: 0.0003
   temperature: 0.7
   teacher_temperature: 0.5
-  max_tokens: 48
+  waiting_share: 0.5
+  max_tokens: 40
 eval:
   views: [full, sharded]
   limit: 64

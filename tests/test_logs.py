@@ -118,7 +118,8 @@ def test_a_judge_that_always_picks_the_first_shows_no_preference():
     logged = task(*chat("Rain?", "Where?", "Leeds.", "Wet."))
 
     def fair(messages):
-        return f"VERDICT: {'A' if messages[0]['content'].index('GOOD') < messages[0]['content'].index('POOR') else 'B'}"
+        shown = messages[0]["content"]
+        return f"VERDICT: {'A' if shown.index('GOOD') < shown.index('POOR') else 'B'}"
 
     def judged(script, new, old):
         return asyncio.run(preference(Scripted(script), logged, said(new), said(old)))
@@ -132,6 +133,7 @@ def logs(tmp_path):
     rows = [chat(t.shards[0].text, "Tell me more.", t.shards[1].text, "Done.") for t in generate("dev")[:60]]
     rows = [[system(f"Desk {i}."), *row] for i, row in enumerate(rows)]
     rows += [rows[0], rows[1][:3], chat("Hi", "Hello"), chat("word " * 3000, "a", "b", "c")]
+    rows.append([user([{"type": "image_url", "image_url": {"url": "a.png"}}]), *rows[2][2:]])
     rows.append(chat("Name two.", "A. B.", "Shorten the second one.", "B"))
     (tmp_path / "logs.jsonl").write_text("".join(json.dumps({"messages": row}) + "\n" for row in rows))
     return tmp_path / "logs.jsonl"
@@ -144,6 +146,7 @@ def test_a_dry_run_counts_what_is_kept_and_dropped(logs, tiny, cli):
         "(held out): 6 kept",
         "2 dropped: a duplicate",
         "1 dropped: too long",
+        "other than text",
         "1 dropped: no reply to",
     ):
         assert part in plan

@@ -303,3 +303,40 @@ def test_a_ratio_is_undefined_where_its_denominator_cannot_be_told_from_zero():
 
     assert [of(right).figures()["value"] for right in (0, 2, 10)] == [None, None, 4]
     assert over_families([of(10), of(2)]).figures()["value"] is None
+
+
+def test_a_grader_that_was_edited_grades_again(tmp_path):
+    tasks, grader = write_tasks(tmp_path / "own.jsonl", 2, task="mine"), tmp_path / "grader.py"
+    with Server(lambda _: "It is a box.") as server:
+        for score in (0, 0.25):
+            grader.write_text(f"def grade(record, reply):\n    return {score}\n")
+            keys = {"grading.families.mine.function": f"{grader}:grade"}
+            assert value(fic.evaluate(server.spec, tasks, tmp_path / "out", keys), "score") == score
+
+
+def test_chat_settings_are_for_the_measured_model_alone(tmp_path):
+    tasks = write_tasks(tmp_path / "own.jsonl", 1, task="mine")
+    keys = {"grading.families.mine.rubric": "Is it a box?", "chat.template_args": {"enable_thinking": False}}
+    with Server(lambda _: "It is a box.") as server, Server(lambda _: "VERDICT: 10") as judge:
+        fic.evaluate(server.spec, tasks, tmp_path / "out", keys | {"grading.judge": judge.spec})
+    assert "chat_template_kwargs" in server.requests[0] and "chat_template_kwargs" not in judge.requests[0]
+
+
+def test_a_test_item_that_the_sharder_lost_is_asked_for_again(tmp_path, cli):
+    tasks, down = write_tasks(tmp_path / "uncut.jsonl", 3, shards=None), {1}
+
+    def sharder(request):
+        text = request["messages"][-1]["content"]
+        k = int(re.search(r"box (\d)", text)[1])
+        pieces = [f"How many in box {k}?", "It has pens.", "It has 2 lids."]
+        return (
+            error(500) if k in down else json.dumps({"differences": []} if "differences" in text else pieces)
+        )
+
+    with Server(lost_model) as server, Server(sharder) as cutter:
+        command = ["eval", server.spec, "--data", tasks, "--out", tmp_path / "out", "--sharder", cutter.spec]
+        assert "lost 1 test items" in cli(*command).err and not server.requests
+        down.clear()
+        cutter.requests.clear()
+        assert cli(*command).code == 0 and len(cutter.requests) == 3
+    assert fic.Results.read(tmp_path / "out").rows[0].n == 3

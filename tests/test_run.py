@@ -9,7 +9,7 @@ import pytest
 import torch
 import yaml
 from peft import PeftModel
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import fic
@@ -281,3 +281,70 @@ def test_commands_that_need_no_model_do_not_import_torch(tmp_path):
     ]
     with Server(lambda _: "It is 3.") as server:
         out("eval", server.spec, "--data", "tasks.jsonl", "--out", "out", "--require", "score>=1")
+
+
+def test_a_stale_adapter_is_never_exported(smoke, tmp_path):
+    fic.run("smoke", tmp_path, {"distil": None})
+    shutil.rmtree(tmp_path / "model")
+    fic.run("smoke", tmp_path)
+    assert (tmp_path / "model/model.safetensors").read_bytes() == (
+        smoke / "model/model.safetensors"
+    ).read_bytes()
+
+
+def test_an_unfinished_run_is_not_compared(smoke, tmp_path, monkeypatch, cli):
+    def fail(*_):
+        raise fic.FicError("stopped")
+
+    monkeypatch.setattr(Student, "update", fail)
+    assert cli("run", "smoke", "--out", tmp_path).code == 2
+    outcome = cli("compare", smoke, tmp_path, "--require", "score>=0")
+    assert outcome.code == 2 and "not finished" in outcome.err
+
+
+def test_weights_that_are_missing_are_not_left_random(tiny, tmp_path, cli):
+    folder = shutil.copytree(tiny(), tmp_path / "compiled")
+    weights = load_file(folder / "model.safetensors")
+    save_file({f"_orig_mod.{name}": weight for name, weight in weights.items()}, folder / "model.safetensors")
+    outcome = cli("eval", folder, "--data", "facts", "--limit", 1, "--out", tmp_path / "out")
+    assert outcome.code == 2 and "21 are missing" in outcome.err
+
+
+def test_a_resumed_run_keeps_its_revision_of_a_hub_model(tiny, tmp_path, monkeypatch):
+    first, second = (shutil.copytree(tiny(), tmp_path / name) for name in ("first", "second"))
+    for main in (first, second):
+        monkeypatch.setattr(
+            "fic.models.source.snapshot_download",
+            lambda _, revision, main=main, **__: tmp_path / revision if revision else main,
+        )
+        fic.evaluate("some/model", "facts", tmp_path / "out", {"eval": {"limit": 1, "max_tokens": 2}})
+    assert json.loads((tmp_path / "out/provenance.json").read_text())["model_revision"] == "first"
+
+
+def test_lm_eval_is_a_stage_of_a_run_and_an_option_of_eval(smoke, tmp_path, cli):
+    folder, own = shutil.copytree(smoke, tmp_path / "run"), tmp_path / "tasks"
+    own.mkdir()
+    (own / "items.jsonl").write_text(
+        "".join(json.dumps({"q": f"Pick {i}:", "a": i % 2}) + "\n" for i in range(30))
+    )
+    definition = {
+        "task": "pick",
+        "dataset_path": "json",
+        "dataset_kwargs": {"data_files": {"test": str(own / "items.jsonl")}, "cache_dir": str(tmp_path)},
+        "test_split": "test",
+        "output_type": "multiple_choice",
+        "doc_to_text": "q",
+        "doc_to_choice": ["x", "y"],
+        "doc_to_target": "a",
+        "metric_list": [{"metric": "acc"}],
+    }
+    (own / "pick.yaml").write_text(yaml.safe_dump(definition))
+    keys = [f"retention.include_path={own}", "--require", "pick:acc>0"]
+    assert cli("run", "smoke", "retention.tasks=pick", *keys, "--out", folder).code == 0
+    base, trained, kept = (row for row in fic.Results.read(folder).rows if row.task == "pick")
+    assert [(row.stage, row.metric) for row in (base, kept)] == [("base", "acc"), ("trained", "retention")]
+    assert kept.value == pytest.approx(trained.value / base.value)
+    assert (trained.filter, trained.template[:5], trained.n) == ("none", "chat:", 30)
+    small = ["--data", "facts", "--limit", 1, "--max-tokens", 1, "--lm-eval", "pick"]
+    assert cli("eval", folder / "model", *small, *keys, "--out", tmp_path / "eval").code == 0
+    assert fic.Results.read(tmp_path / "eval").rows[-1].value == trained.value

@@ -17,14 +17,15 @@ TEMPLATES = {
     "plain": TEMPLATE,
     "begins": "{{ bos_token }}" + TEMPLATE,
     "dated": "{{ strftime_now('%d %b %Y') }}" + TEMPLATE,
-    "refuses_system": "{% if messages[0].role == 'system' %}{{ raise_exception('no system role') }}{% endif %}"
+    "refuses_system": "{% if messages[0].role == 'system' %}{{ raise_exception('no system') }}{% endif %}"
     + TEMPLATE,
     "drops_system": TEMPLATE.replace("in messages", "in messages if message.role != 'system'"),
     "other_end": TEMPLATE.replace("<|close|>", "<|end|>\n"),
     # Like Qwen3's: only the last turn has room for reasoning, so a longer chat rewrites the earlier ones.
     "rewrites": (
         "{% for m in messages %}<|open|>{{ m.role }}\n"
-        "{% if m.role == 'assistant' and loop.last %}<think></think>{% endif %}{{ m.content }}<|close|>{% endfor %}"
+        "{% if m.role == 'assistant' and loop.last %}<think></think>{% endif %}"
+        "{{ m.content }}<|close|>{% endfor %}"
         "{% if add_generation_prompt %}<|open|>assistant\n"
         "{% if enable_thinking %}<think>{% else %}<think></think>{% endif %}{% endif %}"
     ),

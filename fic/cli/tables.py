@@ -118,6 +118,8 @@ def _verdict(results: Results) -> Iterable[str]:
             )
             name = f"{row.task} {row.view if row.metric == 'gain' else 'divergence'} {_figure(row)}"
             list(groups.values())[0 if better else 1 if worse else 2].append(name)
+        if row.view == "lm_eval" and row.metric == "retention" and row.high is not None and row.high < 1:
+            groups["Lost"].append(f"{row.task} retention {_figure(row)}")
     if any(groups.values()):
         yield from (
             f"{title}: {'; '.join(names) or 'nothing'}."

@@ -196,6 +196,8 @@ class WarmStart(Training):
     """The temperature at which the frozen model writes its questions and answers."""
     questions: Literal["model", "templates"] = "model"
     """`model` or `templates`. A model's question that leaks a missing fact gives way to a template."""
+    choice_weight: NonNegativeFloat = 0.15
+    """The weight of two further terms, on the first token of questions and of answers."""
     best_of: PositiveInt = 1
     """Keep the best of so many answers. Above 1 this uses the grader, and the results say so."""
     multi_turn: bool = True
@@ -248,7 +250,7 @@ class Eval(Sampled):
     limit: PositiveInt | None = None
     """Measure the first so many items of each family."""
     preset: Literal["published"] | None = None
-    """`published` is Lost in Conversation's protocol: ten samples, and `user` also labels and extracts."""
+    """`published`: `user` also labels and extracts, and `samples` defaults to 10."""
     user: str | None = None
     """The model that plays the user. By default the shards are given verbatim, in order."""
     labeller: str | None = None
@@ -265,7 +267,11 @@ class Eval(Sampled):
             return given
         if not (user := given.get("user")):
             raise ValueError("the published preset needs a model as the user (eval.user, or --user)")
-        return {"samples": 10, "labeller": user, "extractor": user, **given}
+        return {
+            "samples": 10,
+            **given,
+            **{role: given.get(role) or user for role in ("labeller", "extractor")},
+        }
 
 
 class Retention(Settings):

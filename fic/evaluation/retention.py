@@ -25,7 +25,8 @@ from fic.core.settings import Chat, Compute, Retention
 from fic.evaluation.statistics import mean
 from fic.models.served import Served, is_served
 
-CPU_BATCH = 4
+# Not lm-eval's "auto", which tries the whole context and so ends at one row for long-context models.
+BATCH = {"cpu": 4, "cuda": 16}
 Z_95 = 1.959964
 
 
@@ -140,13 +141,14 @@ def _local(model: str, chat: Chat, compute: Compute, seed: int) -> tuple[Any, st
     from transformers import GenerationConfig
 
     from fic.models.hardware import resolve
-    from fic.models.renderer import Renderer
+    from fic.models.renderer import PINNED_DATE, Renderer
     from fic.models.source import locate
     from fic.models.weights import load_plain
 
     files, compute = locate(model), resolve(compute)
     renderer, weights = Renderer(files, chat), load_plain(files, compute.dtype, compute.device)
     template = renderer.tokenizer.get_chat_template()
+    renderer.tokenizer.chat_template = PINNED_DATE + template
     # The task says how to sample; a checkpoint's repetition penalty would apply even to greedy decoding.
     weights.generation_config = GenerationConfig(eos_token_id=sorted(renderer.stop_ids))
     torch.manual_seed(seed)
@@ -154,7 +156,7 @@ def _local(model: str, chat: Chat, compute: Compute, seed: int) -> tuple[Any, st
         weights,
         tokenizer=renderer.tokenizer,
         max_length=renderer.context,
-        batch_size="auto" if compute.device == "cuda" else CPU_BATCH,
+        batch_size=BATCH[compute.device],
         chat_template_args=renderer.template_args,
         think_end_token="</think>" if "</think>" in template else None,
     )

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 from transformers import AttentionInterface
 
@@ -44,6 +45,7 @@ class Group:
         self.new = len(spans[0].tokens)
         self.positions = (torch.tensor(lengths)[:, None] + torch.arange(-self.new, 0)).to(device)
         self._masks: dict[int | None, Tensor] = {}
+        self._vectors: tuple[Tensor, Tensor, Tensor] | None = None
 
     def _mask(self, window: int | None, dtype: torch.dtype) -> Tensor:
         """[spans, 1, new, keys], to be added to the scores."""
@@ -58,6 +60,8 @@ class Group:
     def attend(self, query: Tensor, stored: Tensor, scale: float | None, window: int | None) -> Tensor:
         """query [tokens, heads, size] and stored [slots, 2, key heads, size] -> [tokens, heads, size]."""
         spans, length = self.slots.shape
+        if self.new == 1 and query.is_cpu and query.dtype == torch.float32:
+            return self._attend_in_place(query, stored, scale, window)
         gathered = stored.index_select(0, self.slots.view(-1)).unflatten(0, (spans, length))
         key, value = gathered.permute(2, 0, 3, 1, 4).unbind()
         if self.new == 1:  # the heads that share a key head stand in for query positions
@@ -70,6 +74,25 @@ class Group:
         return sdpa(query.transpose(0, 1)[None], key, value, mask, is_causal=causal, scale=scale)[
             0
         ].transpose(0, 1)
+
+    def _attend_in_place(
+        self, query: Tensor, stored: Tensor, scale: float | None, window: int | None
+    ) -> Tensor:
+        """For one new token each. A CPU spends its time on moving memory here, and this moves no values."""
+        (spans, heads, size), key_heads, length = query.shape, stored.shape[2], self.slots.shape[1]
+        if self._vectors is None:
+            keys = self.slots[:, None] * 2 * key_heads + torch.arange(key_heads)[:, None]
+            values = (keys + key_heads).repeat_interleave(heads // key_heads, dim=1)
+            self._vectors = keys.view(-1), values.view(-1), torch.arange(spans * heads) * length
+        keys, values, starts = self._vectors
+        vectors = stored.view(-1, size)
+        key = vectors.index_select(0, keys).view(spans, key_heads, length, size)
+        scores = query.view(spans, key_heads, -1, size) @ key.mT
+        weights = torch.add(self._mask(window, query.dtype), scores, alpha=scale or size**-0.5).softmax(
+            dim=-1
+        )
+        sums = embedding_bag(values, vectors, starts, mode="sum", per_sample_weights=weights.view(-1))
+        return sums.view(spans, heads, size)
 
 
 def _grouped(spans: Sequence[Span], most_keys: int) -> Iterator[list[Span]]:

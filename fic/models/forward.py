@@ -1,6 +1,7 @@
 """Scoring given replies: hidden states at reply positions, and logits from hidden states."""
 
 import copy
+import inspect
 import logging
 from collections.abc import Callable, Sequence
 from os.path import commonprefix
@@ -33,8 +34,12 @@ def reply_states(model: Any, pairs: Sequence[Pair]) -> Tensor:
     """
     reads = [prompt + reply[:-1] for prompt, reply in pairs]
     if not is_packed(model):
-        rows = (model(input_ids=torch.tensor([ids], device=model.device), use_cache=False) for ids in reads)
-        return torch.cat([row.logits[0, len(p) - 1 :] for row, (p, _) in zip(rows, pairs, strict=True)])
+        trims = "logits_to_keep" in inspect.signature(model.forward).parameters
+        rows = []
+        for ids, (_, reply) in zip(reads, pairs, strict=True):
+            options = {"use_cache": False, **({"logits_to_keep": len(reply)} if trims else {})}
+            rows.append(model(torch.tensor([ids], device=model.device), **options).logits[0, -len(reply) :])
+        return torch.cat(rows)
     # In sorted order, the longest prefix that a sequence shares is the one with its predecessor.
     spans: list[Span] = []
     places: dict[int, list[int]] = {}

@@ -29,7 +29,9 @@ def sample(logits: Tensor, requests: Sequence[Request]) -> list[int]:
     """The next token of each request, from logits [requests, vocabulary]."""
     best, greedy = logits.max(dim=-1)
     if not best.isfinite().all():
-        raise FicError("The model's logits are not finite. If it was being trained, lower the learning rate.")
+        raise FicError(
+            "The model's logits are not finite. If it was in training, start in a new folder at a lower rate."
+        )
     tokens: list[int] = greedy.tolist()
     rows = [i for i, request in enumerate(requests) if request.sampling.temperature > 0]
     if not rows:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
@@ -61,22 +61,23 @@ def _download(name: str, patterns: list[str], revision: str | None = None) -> Pa
         raise FicError(f"The model {name} is no folder here, and the hub did not give it: {cause}") from error
 
 
-def locate(name: str) -> ModelFiles:
-    """The files of a hub id, a model folder or an adapter folder. Downloads no weights."""
-    folder, revision = Path(name).expanduser(), None
-    if not folder.is_dir():
-        if name.count("/") > 1 or name.startswith((".", "/", "~")):
-            raise FicError(f"There is no model folder {name}.")
-        folder = _download(name, SMALL_FILES)
+def locate(name: str, revision: str | None = None) -> ModelFiles:
+    """The files of a hub id, a model folder or an adapter folder. Downloads no weights but an adapter's."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        revision = None
+    elif name.count("/") > 1 or name.startswith((".", "/", "~")):
+        raise FicError(f"There is no model folder {name}.")
+    else:
+        folder = _download(name, SMALL_FILES, revision)
         revision = folder.name
-    if (folder / "adapter_config.json").exists():
+    if (path := folder / "adapter_config.json").exists():
         try:
-            base = locate(
-                json.loads((folder / "adapter_config.json").read_bytes())["base_model_name_or_path"]
-            )
+            config = json.loads(path.read_bytes())
+            base = locate(config["base_model_name_or_path"], config.get("revision"))
         except (ValueError, KeyError, TypeError) as error:
-            raise FicError(f"{folder / 'adapter_config.json'} does not name a base model: {error}") from error
-        return ModelFiles(base.name, base.folder, base.revision, ModelFiles(name, folder, revision).weights())
+            raise FicError(f"{path} does not name a base model: {error}") from error
+        return replace(base, adapter=ModelFiles(name, folder, revision).weights())
     if not (folder / "config.json").exists():
         hint = f" Did you mean {folder / 'model'}?" if (folder / "model").is_dir() else ""
         raise FicError(f"{name} is not a model: it has no config.json.{hint}")

@@ -23,10 +23,14 @@ from fic.models.source import ModelFiles
 def load_plain(files: ModelFiles, dtype: str, device: str) -> Any:
     """The model as transformers runs it, with its adapter, if any, merged in."""
     try:
-        model = AutoModelForCausalLM.from_pretrained(files.weights(), dtype=dtype, device_map=device)
+        model, report = AutoModelForCausalLM.from_pretrained(
+            files.weights(), dtype=dtype, device_map=device, output_loading_info=True
+        )
+        if missing := sorted(report["missing_keys"]):  # transformers would leave them random
+            raise ValueError(f"{len(missing)} are missing, such as {missing[0]}")
         if files.adapter:
             model = PeftModel.from_pretrained(model, files.adapter, torch_device=device).merge_and_unload()
-    except (OSError, ValueError, SafetensorError) as error:
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise FicError(f"The weights of {files.adapter or files.name} cannot be loaded: {error}") from error
     return model.eval().requires_grad_(False)
 

@@ -83,6 +83,7 @@ class Journal:
             yield _parse(line, f"{self.path}, line {number},")
 
     def append(self, record: dict[str, Any]) -> None:
+        self.path.parent.mkdir(exist_ok=True)
         with self.path.open("ab") as file:
             if not self._mended:
                 file.truncate(sum(map(len, self._lines())))

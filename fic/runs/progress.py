@@ -1,6 +1,7 @@
 """Progress: a bar with the time left on a terminal, and plain lines in the log."""
 
 import logging
+import math
 import time
 from datetime import timedelta
 
@@ -49,7 +50,7 @@ class Progress:
         now = time.monotonic()
         if seconds_left is None:
             seconds_left = (now - self._started) / (self.done - self.first) * max(0, self.total - self.done)
-        left = f"about {clock(seconds_left)} left"
+        left = "under way" if math.isnan(seconds_left) else f"about {clock(seconds_left)} left"
         self._bar.update(self._task, completed=self.done, description=left)
         if now - self._logged > SECONDS_BETWEEN_LINES:
             self._logged = now

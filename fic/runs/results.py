@@ -28,6 +28,8 @@ class Results(BaseModel):
     rows: list[Row]
     uses_labels: bool = False
     """Whether a grader or a reference answer had a part in training."""
+    finished: bool = True
+    """False while the run still has conversations to measure."""
 
     def find(self, **keys: Any) -> Row | None:
         """The row with these values, and with no breakdown that is not among them."""

@@ -6,6 +6,8 @@ from fic.core.records import Shard, Task
 from fic.tasks.fidelity import lost
 from fic.tasks.schema import MAX_SHARDS, request
 
+NO_REPLY = "the sharder gave no reply"
+
 
 class Dropped(Exception):
     """A task cannot be sharded. The message is the reason under which it is counted."""

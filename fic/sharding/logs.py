@@ -14,6 +14,7 @@ from fic.core.errors import Fault
 from fic.core.protocols import Model
 from fic.core.records import LOGS, ChatLog, Message, Sampling, Shard, Task, Tool
 from fic.core.seeds import derive, digest
+from fic.sharding.checks import NO_REPLY
 from fic.tasks.fidelity import lost
 
 Fits = Callable[[list[Message], list[Tool]], bool]
@@ -58,10 +59,12 @@ def _prefixes(messages: Sequence[Message]) -> list[str]:
 
 def cut_logs(logs: Sequence[ChatLog], fits: Fits | None, seed: int) -> tuple[list[Task], Counter[str]]:
     """A task from each conversation, at one of the assistant's turns that `fits`; and what was dropped."""
+    dropped = Counter(log.unusable for log in logs if log.unusable)
+    logs = [log for log in logs if not log.unusable]
     marks = [_prefixes(log.messages) for log in logs]
     # Services often log each request, so that one conversation appears at every length.
     seen = {mark for prefixes in marks for mark in prefixes[:-1]}
-    tasks, histories, dropped = [], set(), Counter[str]()
+    tasks, histories = [], set()
     for log, prefixes in zip(logs, marks, strict=True):
         repeated = prefixes[-1] in seen
         seen.add(prefixes[-1])
@@ -116,7 +119,7 @@ async def stand_alone(
                 model, task.fields["history"], Sampling(0, 1, max_tokens), seed, with_replies=True
             )
         except Fault:
-            return "the rewriting model failed"
+            return NO_REPLY
         text = reply.text.strip()
         if reply.stop != "stop" or not text:
             return "the rewritten request was empty or cut short"

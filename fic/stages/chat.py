@@ -30,7 +30,7 @@ async def chat(settings: Recipe, person: Person) -> None:
     opening = [system(settings.chat.system)] if settings.chat.system else []
     async with aclosing(Roles(settings.chat, settings.compute)) as roles:
         talk = Episode("chat", lambda _: person, opening)
-        transcript = await play(talk, roles[settings.model], settings.eval.sampling, settings.seed)
+        transcript = await play(talk, roles.subject(settings.model), settings.eval.sampling, settings.seed)
     if transcript.error:
         raise FicError(f"The conversation ended: {transcript.error}")
     if transcript.exchanges and transcript.exchanges[-1].reply.stop == "overflow":

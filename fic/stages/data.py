@@ -3,18 +3,27 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
+from fic.conversation.loop import each
 from fic.core.errors import FicError
 from fic.core.protocols import Model
 from fic.core.records import LOGS, ChatLog, Task
 from fic.core.seeds import digest
 from fic.core.settings import Source
-from fic.runs.files import write_lines
+from fic.runs.files import Journal
+from fic.runs.progress import Progress
 from fic.sharding import SHARDERS, shard
+from fic.sharding.checks import NO_REPLY
 from fic.sharding.logs import Fits, cut_logs, leans, stand_alone
 from fic.tasks.overlap import overlap
 from fic.tasks.sources import join, load
+
+_OUTCOME: TypeAdapter[Task | str] = TypeAdapter(Task | str)
+"""A task that was cut, or why it was dropped."""
 
 
 def fingerprint(tasks: Sequence[Task]) -> str:
@@ -60,24 +69,43 @@ class Items:
         kept = [task for task in self.tasks if id(task) not in gone]
         self._keep(kept, Counter({reason: len(self.tasks) - len(kept)}))
 
-    async def finish(self, seed: int, max_tokens: int, store: Path | None = None) -> None:
-        """Do the model's part. What it wrote is stored, so that a resumed run has the same tasks."""
+    async def finish(
+        self, seed: int, max_tokens: int, store: Path | None = None, whole: bool = False
+    ) -> None:
+        """Do the model's part. Each outcome is stored, so that a resumed run has the same tasks.
+
+        A test set must be `whole`: there an item that a fault lost is asked for again, and never left out.
+        """
         worker, self.worker = self.worker, None
         if not worker:
             return
-        path = store and store / f"cut-{digest(fingerprint(self.tasks), self.source.sharder)[:16]}.jsonl"
-        if path and path.exists():
-            tasks = read_tasks(Source(path=str(path)))
-            self._keep(tasks, Counter({"by the model, when the run began": len(self.tasks) - len(tasks)}))
-            return
-        work = (
-            stand_alone(self.tasks, worker, max_tokens, seed)
-            if self.are_logs
-            else shard(self.tasks, worker, seed)
+        journal = Journal(store / "cut.jsonl") if store else None
+        known = {line["item"]: line for line in journal or ()}
+        cut = partial(stand_alone, max_tokens=max_tokens) if self.are_logs else shard
+
+        async def outcome(task: Task) -> Task | str:
+            item = digest(task.record(), self.source.sharder, seed)
+            if item not in known:
+                kept, dropped = await cut([task], worker, seed=seed)
+                known[item] = {
+                    "item": item,
+                    "outcome": _OUTCOME.dump_python([*kept, *dropped][0], mode="json"),
+                }
+                if journal and not (whole and NO_REPLY in dropped):
+                    journal.append(known[item])
+            bar.advance()
+            return _OUTCOME.validate_python(known[item]["outcome"])
+
+        with Progress(f"shard {self.source.path}", len(self.tasks)) as bar:
+            outcomes = await each(outcome, self.tasks)
+        if whole and (lost := outcomes.count(NO_REPLY)):
+            raise FicError(
+                f"Faults of the sharder lost {lost} test items of {self.source.path}. "
+                "The same command asks for them again; `fic shard` leaves them out."
+            )
+        self._keep(
+            [o for o in outcomes if isinstance(o, Task)], Counter(o for o in outcomes if isinstance(o, str))
         )
-        self._keep(*await work)
-        if path:
-            write_lines(path, (task.record() for task in self.tasks))
 
 
 def read_tasks(source: Source) -> list[Task]:
@@ -134,6 +162,7 @@ def keep_apart(train: Sequence[Items], test: Sequence[Items], drop: bool) -> Non
         if (pairs := overlap(items.tasks, tested)) and not drop:
             raise FicError(
                 f"{len(pairs)} training items in {items.source.path} are in the test set too, such as "
-                f"'{pairs[0][0].task_id}', there '{pairs[0][1].task_id}'. Add data.overlap=drop to leave them out."
+                f"'{pairs[0][0].task_id}', there '{pairs[0][1].task_id}'. "
+                "Add data.overlap=drop to leave them out."
             )
         items.drop([task for task, _ in pairs], "also in the test set")

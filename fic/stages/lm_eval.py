@@ -12,6 +12,7 @@ from fic.stages.plan import Plan
 from fic.stages.roles import Local
 
 VIEW = "lm_eval"
+DEFINITIONS = (".yaml", ".yml", ".py")
 
 
 def _scores(plan: Plan, model: str, path: Path) -> list[dict[str, Any]]:
@@ -28,10 +29,18 @@ def _scores(plan: Plan, model: str, path: Path) -> list[dict[str, Any]]:
 
 
 def lm_eval_rows(plan: Plan, folder: Path) -> list[Row]:
-    models = {"base": plan.model.name if isinstance(plan.model, Local) else plan.recipe.model}
+    models = {"base": plan.recipe.model}
+    if isinstance(plan.model, Local):
+        models["base"] = str(plan.model.files.adapter or plan.model.files.weights())
     if plan.train:
         models[plan.stages[-1]] = str(folder / "model")
-    settings, rows, base = digest(plan.recipe.retention.model_dump())[:16], [], {}
+    own = plan.recipe.retention.include_path
+    definitions = (
+        [p.read_bytes() for p in sorted(own.expanduser().rglob("*")) if p.suffix in DEFINITIONS]
+        if own
+        else []
+    )
+    settings, rows, base = digest(plan.recipe.retention.model_dump(), definitions)[:16], [], {}
     for stage, model in models.items():
         for score in _scores(plan, model, folder / VIEW / f"{stage}-{settings}.json"):
             items, key = score.pop("items", None), (score["task"], score["metric"], score["filter"])

@@ -1,5 +1,6 @@
 """The measuring stage: play the conversations that a folder still lacks, and store each as it ends."""
 
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import cast, get_args
@@ -45,6 +46,8 @@ class Measuring:
             settings.extractor,
             self.plan.recipe.grading.model_dump(exclude={"sandbox", "databases"}),
         ]
+        own = self.plan.recipe.grading.families
+        shared += [_code(own[name].function) for name in sorted(own.keys() & {task.family for task in tasks})]
         contents = [digest(task.record())[:16] for task in tasks]
         for stage in self.plan.stages:
             views = [*settings.views, *(settings.baselines if stage == "base" else [])]
@@ -127,6 +130,13 @@ class Measuring:
             except Fault as fault:
                 conversation.error = str(fault)
         return conversation
+
+
+def _code(function: str | None) -> bytes | None:
+    """The file of a user's own grader, so that editing it grades again."""
+    where = (function or "").rpartition(":")[0]
+    path = where if where.endswith(".py") else getattr(sys.modules.get(where), "__file__", None)
+    return Path(path).expanduser().read_bytes() if path else None
 
 
 def _view(name: str) -> View:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fic.conversation.users import Brief
 from fic.core.errors import Fault, FicError
@@ -109,8 +110,8 @@ def _tiny_model(folder: Path) -> str:
     return str(folder)
 
 
-async def make_plan(recipe: Recipe, roles: Roles, folder: Path) -> Plan:
-    """`folder` receives the tiny model, if that is the recipe's."""
+async def make_plan(recipe: Recipe, roles: Roles, folder: Path, begun: dict[str, Any] | None = None) -> Plan:
+    """`folder` receives the tiny model, if that is the recipe's. `begun` is a resumed run's provenance."""
     data, trains = recipe.data, bool(recipe.warm_start or recipe.distil)
     if trains and not data.train:
         raise FicError("The recipe names nothing to train on. Add data.train=FILE.")
@@ -118,7 +119,9 @@ async def make_plan(recipe: Recipe, roles: Roles, folder: Path) -> Plan:
         raise FicError(
             f"{recipe.model} is served, and only a local model can be trained. Name its hub id or folder."
         )
-    model = roles[_tiny_model(folder / "tiny-model") if recipe.model == TINY else recipe.model]
+    name = _tiny_model(folder / "tiny-model") if recipe.model == TINY else recipe.model
+    # The hub's main branch may have moved since the run began.
+    model = roles.subject(name, begun.get("hub_revision") if begun and begun["model"] == name else None)
     if trains and isinstance(model, Local) and model.files.adapter:
         raise FicError(f"{recipe.model} is an adapter. To train further, name the merged model/ of its run.")
 

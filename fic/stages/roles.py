@@ -12,11 +12,11 @@ from fic.models.served import Served, is_served
 class Local:
     """A frozen model on this machine."""
 
-    def __init__(self, name: str, chat: Chat, compute: Compute) -> None:
+    def __init__(self, name: str, chat: Chat, compute: Compute, revision: str | None) -> None:
         from fic.models.renderer import Renderer
         from fic.models.source import locate
 
-        self.name, self.files, self.compute = name, locate(name), compute
+        self.files, self.compute = locate(name, revision), compute
         self.renderer = Renderer(self.files, chat)
 
     @cached_property
@@ -41,14 +41,20 @@ class Roles:
         self.chat, self.compute = chat, compute
         self.models: dict[str, Local | Served] = {}
 
-    def __getitem__(self, name: str) -> Local | Served:
+    def _open(self, name: str, chat: Chat, revision: str | None = None) -> Local | Served:
         if name not in self.models:
+            served = is_served(name)
             self.models[name] = (
-                Served(name, self.compute, self.chat)
-                if is_served(name)
-                else Local(name, self.chat, self.compute)
+                Served(name, self.compute, chat) if served else Local(name, chat, self.compute, revision)
             )
         return self.models[name]
+
+    def subject(self, name: str, revision: str | None = None) -> Local | Served:
+        """The model that is measured or trained. The recipe's chat settings are for it alone."""
+        return self._open(name, self.chat, revision)
+
+    def __getitem__(self, name: str) -> Local | Served:
+        return self._open(name, Chat())
 
     def get(self, name: str | None) -> Model | None:
         return self[name] if name else None

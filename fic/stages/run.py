@@ -25,7 +25,7 @@ async def dry_run(recipe: Recipe, folder: Path | None) -> str:
     """Check everything that needs no weights, and describe the plan. Writes nothing in `folder`."""
     with TemporaryDirectory() as scratch:
         async with aclosing(Roles(recipe.chat, recipe.compute)) as roles:
-            plan = await make_plan(recipe, roles, Path(scratch))
+            plan = await make_plan(recipe, roles, Path(scratch), folders.earlier(folder) if folder else None)
             if folder:
                 folders.refuse_changes(folder, recipe, **_identity(plan))
             return plan.describe()
@@ -35,7 +35,7 @@ async def run(recipe: Recipe, folder: Path) -> Results:
     """Do whatever `folder` still lacks of the recipe."""
     with folders.opened(folder):
         async with aclosing(Roles(recipe.chat, recipe.compute)) as roles:
-            plan = await make_plan(recipe, roles, folder)
+            plan = await make_plan(recipe, roles, folder, folders.earlier(folder))
             identity = _identity(plan)
             folders.refuse_changes(folder, recipe, **identity)
             if folders.earlier(folder):
@@ -56,8 +56,9 @@ async def run(recipe: Recipe, folder: Path) -> Results:
 
 async def _shard(plan: Plan, store: Path) -> None:
     recipe = plan.recipe
-    for items in plan.train + plan.test:
-        await items.finish(recipe.seed, (recipe.distil or recipe.eval).max_tokens, store)
+    for sources, whole in ((plan.test, True), (plan.train, False)):
+        for items in sources:
+            await items.finish(recipe.seed, (recipe.distil or recipe.eval).max_tokens, store, whole)
     for items in plan.train if recipe.data.check_shards else []:
         await check_shards(items, plan.model, plan.families, recipe.eval.sampling, recipe.eval.samples, store)
     for name, tasks in {"train": plan.train_tasks, "test": plan.test_tasks}.items():
@@ -67,6 +68,8 @@ async def _shard(plan: Plan, store: Path) -> None:
 
 async def _stages(plan: Plan, folder: Path) -> Results:
     measuring, trainer = Measuring(plan, folder), None
+    if measuring.stored.unwanted or any(map(measuring.missing, plan.stages)):
+        Results(rows=[], finished=False).write(folder)  # the rows there no longer stand for the conversations
     if plan.train and isinstance(plan.model, Local):
         from fic.stages.training import Trainer
 
@@ -79,7 +82,8 @@ async def _stages(plan: Plan, folder: Path) -> Results:
             await measuring.measure(stage, (await trainer.reach(stage)).engine(), trainer.diverges)
         else:
             await measuring.measure(stage, plan.model)
-        results = Results(rows=gap_rows(measuring.conversations()), uses_labels=plan.uses_labels)
+        rows, finished = gap_rows(measuring.conversations()), stage == plan.stages[-1]
+        results = Results(rows=rows, uses_labels=plan.uses_labels, finished=finished)
         results.write(folder)
     if trainer:
         await trainer.export()
@@ -113,10 +117,12 @@ def _on_this_machine(plan: Plan, folder: Path) -> tuple[Plan, dict[str, Any] | N
 
 def _provenance(plan: Plan) -> dict[str, Any]:
     recipe, measuring = plan.recipe, plan.recipe.eval
+    files = plan.model.files if isinstance(plan.model, Local) else None
     examples = {task.family: task for task in reversed(plan.test_tasks) if "history" not in task.fields}
     openings = {family: plan.brief(task).opening() for family, task in examples.items()}
     return {
         "model": recipe.model,
+        "hub_revision": files.revision if files and not files.adapter else None,
         "seed": recipe.seed,
         "uses_labels": plan.uses_labels,
         "data": {

@@ -94,7 +94,7 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
 
     async def work(source: Source) -> str:
         async with aclosing(Roles(settings.chat, settings.compute)) as roles:
-            checker = roles.get(check)
+            checker = roles.subject(check) if check else None
             items = await read_items(source, roles.get(sharder_model(source)), settings.seed)
             await items.finish(settings.seed, settings.eval.max_tokens)
             if checker and not items.are_logs:
@@ -148,6 +148,8 @@ def compare(old: str | Path, new: str | Path, out: str | Path | None = None) -> 
     for folder in (Path(old), Path(new)):
         if not (stages := tally(read_conversations(folder))):
             raise FicError(f"{folder} holds no conversations. Name a folder of `fic run` or `fic eval`.")
+        if not ((folder / "results.json").exists() and Results.read(folder).finished):
+            raise FicError(f"The run in {folder} is not finished. Give its command again, and then compare.")
         last = max(stages, key=STAGES.index)
         sides.append((last, stages[last], earlier(folder).get("protocol", {})))
     (_, before, old_protocol), (stage, after, new_protocol) = sides

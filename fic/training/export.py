@@ -23,8 +23,9 @@ def _copy_descriptions(source: Path, target: Path) -> None:
 
 
 def export(student: Student, files: ModelFiles, folder: Path) -> None:
+    remove(folder / "adapter")  # one with no model/ beside it may be of an earlier stage
     adapter = folder / "adapter" if student.whole is not student.model else None
-    if adapter and not adapter.exists():
+    if adapter:
         config = student.whole.peft_config["default"]
         config.base_model_name_or_path, config.revision = files.name, files.revision
         config.target_modules = sorted(config.target_modules)

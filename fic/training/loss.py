@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from fic.core.settings import Divergence
-from fic.models.forward import head, reply_states, shared_length
+from fic.models.forward import head, is_packed, reply_states, shared_length
 from fic.training.divergence import divergence
 
 # Logits held at once, for each of student and teacher.
@@ -69,7 +69,7 @@ def accumulate(
                 taught = teacher_head(target).float().div_(objective.teacher_temperature)
         return divergence(logits, taught, objective.divergence, objective.beta)
 
-    for batch in _passes(examples, pass_tokens):
+    for batch in _passes(examples, pass_tokens) if is_packed(student) else ([e] for e in examples):
         distilled = [e for e in batch if e.teacher_prompt]
         supervised = [e for e in batch if not e.teacher_prompt]
         batch = distilled + supervised

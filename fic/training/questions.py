@@ -10,27 +10,20 @@ from fic.tasks.fidelity import lost
 
 MOST_WORDS = 30
 
-_OPENERS = ("", "", "Got it. ", "Okay. ", "Noted. ", "All right. ")
-_FOR_FIELD = (
-    "What is the {}?",
-    "What is its {}?",
-    "Can you tell me the {}?",
-    "And the {}?",
-    "What {} should I use?",
-)
+# All begin with one word, which makes asking or answering a single choice. A small model learns that sooner.
+_FOR_FIELD = ("What is the {}?", "What is its {}?", "What {} should I use?")
 _GENERAL = (
     "What else do I need to know?",
-    "Can you give me the next detail?",
-    "I need more to go on. What else can you tell me?",
+    "What is the next detail?",
+    "What more can you tell me?",
     "What other information do you have?",
-    "Something is still missing. Can you tell me more?",
 )
 _PROMPT = files("fic.training").joinpath("ask.txt").read_text(encoding="utf-8")
 
 
 def template_question(missing: Shard, rng: random.Random) -> str:
     field = missing.extra.get("field")
-    return rng.choice(_OPENERS) + (rng.choice(_FOR_FIELD).format(field) if field else rng.choice(_GENERAL))
+    return rng.choice(_FOR_FIELD).format(field) if field else rng.choice(_GENERAL)
 
 
 def question_prompt(told: str, missing: str) -> list[Message]:

@@ -88,7 +88,7 @@ async def _round(stage: Stage, folder: Path, index: int) -> list[Lesson]:
 
         async def one(number: int) -> Lesson:
             lesson = await write(number)
-            bar.advance()
+            bar.advance(math.nan)  # conversations end in a bunch, so their count foretells nothing
             return lesson
 
         lessons = await each(one, numbers)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from types import MethodType
 from typing import Any
 
 import torch
@@ -31,17 +30,18 @@ def add_adapter(model: Any, lora: Lora) -> Any:
     except ValueError as error:
         raise FicError(f"lora.targets does not fit this model: {error}") from error
     for layer in adapted.modules():
-        if isinstance(layer, LoraLinear):
-            layer.forward = MethodType(_adapted_product, layer)
+        if type(layer) is LoraLinear:
+            layer.__class__ = _Adapted
     return adapted.eval()
 
 
-def _adapted_product(layer: Any, x: torch.Tensor) -> torch.Tensor:
-    """What peft computes, without its three further passes over the layer's output."""
-    rows = x.flatten(0, -2)
-    out = layer.base_layer(rows)
-    narrow = layer.lora_A["default"](rows) * layer.scaling["default"]
-    return out.addmm_(narrow, layer.lora_B["default"].weight.T.to(out.dtype)).unflatten(0, x.shape[:-1])
+class _Adapted(LoraLinear):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """What peft computes, without its three further passes over the layer's output."""
+        rows = x.flatten(0, -2)
+        out = self.base_layer(rows)
+        narrow = self.lora_A["default"](rows) * self.scaling["default"]
+        return out.addmm_(narrow, self.lora_B["default"].weight.T.to(out.dtype)).unflatten(0, x.shape[:-1])
 
 
 def trained_weights(model: Any) -> dict[str, torch.nn.Parameter]:
@@ -98,7 +98,7 @@ class Student:
         if not math.isfinite(norm + sum(losses.values())):
             raise FicError(
                 f"Training stopped before an update whose gradient has the norm {norm} (losses: {losses}). "
-                "The checkpoints are sound. Lower the learning rate, or set compute.dtype=float32."
+                "Go on with compute.dtype=float32, or start in a new folder with a lower learning rate."
             )
         self.optimizer.param_groups[0]["lr"] = rate
         self.optimizer.step()

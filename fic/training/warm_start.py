@@ -80,13 +80,15 @@ class Author:
 
 class WarmStarting:
     name = "warm_start"
-    objective = Objective()
 
     def __init__(
         self, student: Student, briefs: Sequence[Brief], settings: WarmStart, vary: bool, seed: int
     ) -> None:
         self.student, self.briefs, self.settings, self.vary = student, briefs, settings, vary
         self.seed = derive(seed, self.name)
+        self.objective = Objective(
+            dict.fromkeys(["chooses_to_ask", "chooses_to_answer"], settings.choice_weight)
+        )
         self.conversations = settings.conversations or len(briefs)
 
     async def lesson(self, number: int, brief: Brief, frozen: Engine) -> Lesson:
@@ -103,6 +105,11 @@ class WarmStarting:
             lesson.examples.append(Example("supervised", reply.prompt_ids, reply.reply_ids, asks=asks))
         if settings.multi_turn and picked(number, settings.single_turn_share):
             lesson.examples.append(Example("supervised", author.answer.prompt_ids, author.answer.reply_ids))
+        # A reply's first token settles whether it asks or answers, and is lost in a mean over all tokens.
+        for e in list(lesson.examples) if settings.choice_weight and settings.multi_turn else []:
+            lesson.examples.append(
+                Example("chooses_to_ask" if e.asks else "chooses_to_answer", e.prompt, e.reply[:1])
+            )
         if author.answer.stop != "stop":
             lesson.notes.append("an answer was cut at max_tokens")
         return lesson

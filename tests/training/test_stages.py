@@ -1,7 +1,9 @@
 """What the warm start and distillation learn from, and what each recipe key changes."""
 
 import asyncio
+import gc
 import json
+import weakref
 
 import pytest
 import torch
@@ -40,7 +42,7 @@ class Run:
 
     def examples(self, stage, term):
         def kind(e):
-            return e.term if stage == "distil" else "question" if e.asks else "answer"
+            return e.term if e.term != "supervised" else "question" if e.asks else "answer"
 
         return [e for lesson in self.lessons(stage) for e in lesson.examples if kind(e) == term]
 
@@ -134,6 +136,7 @@ def test_distillation_lowers_the_divergence_on_new_conversations(run):
         ("data.vary", False),
         ("warm_start", None),
         ("warm_start.single_turn_share", 1),
+        ("warm_start.choice_weight", 1),
         ("warm_start.temperature", 1),
         ("warm_start.learning_rate", 0.001),
         ("distil", None),
@@ -192,8 +195,11 @@ def test_the_warm_start_asks_for_what_is_missing_and_never_teaches_a_cut_reply_a
                 assert e.reply[-1] == end and any(
                     s.extra["field"] in reply for s in shards if s.text not in told
                 )
-            else:
+            elif e.term == "supervised":
                 assert len(e.reply) == 6 and end not in e.reply
+    for kind, term in (("question", "chooses_to_ask"), ("answer", "chooses_to_answer")):
+        firsts = [(e.prompt, e.reply[:1]) for e in done.examples("warm_start", kind)]
+        assert firsts == [(e.prompt, e.reply) for e in done.examples("warm_start", term)]
     assert len(done.examples("warm_start", "answer")) == 4 + 1  # one in four also as a single turn
 
 
@@ -272,3 +278,25 @@ def test_the_schedule_and_the_order_of_items():
     assert [learning_rate(1, step, 40) for step in (0, 1, 2, 39)] == [0.5, 1, 38 / 39, 1 / 39]
     epochs = [[draw("abcdefgh", number + start, 3) for number in range(8)] for start in (0, 8)]
     assert sorted(epochs[0]) == sorted(epochs[1]) == list("abcdefgh") and epochs[0] != epochs[1]
+
+
+def test_a_rounds_copy_of_the_weights_is_freed_before_the_updates(tiny, tmp_path, monkeypatch):
+    copies, alive, make, update = [], [], Student.engine, Student.update
+
+    def engine(self):
+        made = make(self)
+        copies.append(weakref.ref(made.model.model.layers[0].mlp.up_proj.weight))
+        return made
+
+    def counting(*arguments):
+        alive.append(sum(copy() is not None for copy in copies))
+        return update(*arguments)
+
+    monkeypatch.setattr(Student, "engine", engine)
+    monkeypatch.setattr(Student, "update", counting)
+    gc.disable()
+    try:
+        Run(tiny(), tmp_path, {"distil.round": 2})
+    finally:
+        gc.enable()
+    assert len(copies) == 5 and alive == [0] * 4
