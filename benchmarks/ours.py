@@ -29,7 +29,9 @@ def briefs(work: Work) -> list[Brief]:
 
 
 def compute(work: Work, **more: float) -> Compute:
-    return resolve(Compute.model_validate({"device": work.device, "dtype": work.dtype, **more}))
+    return resolve(
+        Compute.model_validate({"device": work.device, "dtype": work.dtype, "product": work.product, **more})
+    )
 
 
 def matrix_rate(work: Work) -> float:

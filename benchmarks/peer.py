@@ -47,21 +47,27 @@ def evaluation(work: Work) -> None:
     meter.report()
 
 
-def training_round(work: Work, micro_batch: int, checkpointing: bool) -> None:
+def histories(work: Work) -> None:
+    model, tokenizer = _load(work)
+    meter = Meter(work.device)
+    with meter.timing("rollout_s"):
+        meter.figures["chats"] = _histories(model, tokenizer, work, meter, answer_last=False)
+    meter.report()
+
+
+def last_turn(work: Work, chats: list[list[dict]], micro_batch: int, checkpointing: bool) -> None:
     from datasets import Dataset
     from peft import LoraConfig
     from trl.experimental.sdft import SDFTConfig, SDFTTrainer, sdft_trainer
 
     model, tokenizer = _load(work)
     meter = Meter(work.device)
-    with meter.timing("rollout_s"):
-        chats = _histories(model, tokenizer, work, meter, answer_last=False)
 
     class Timed(SDFTTrainer):
         """Books the sampling of the last reply under rollouts, as fic does."""
 
         def _generate(self, prompt_ids: Any) -> Any:
-            with meter.timing("last_reply_s"):
+            with meter.timing("rollout_s"):
                 prompts, replies = super()._generate(prompt_ids)
             meter.add("tokens", sum(map(len, prompts + replies)))
             return prompts, replies
@@ -105,6 +111,5 @@ def training_round(work: Work, micro_batch: int, checkpointing: bool) -> None:
         )
         with meter.timing("training_s"):
             trainer.train()
-    meter.add("rollout_s", meter.figures["last_reply_s"])
-    meter.add("training_s", -meter.figures["last_reply_s"])
+    meter.add("training_s", -meter.figures["rollout_s"])
     meter.report()

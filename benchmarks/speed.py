@@ -14,22 +14,23 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from work import SHAPES, Work, random_model
 
 from fic.core.settings import Compute
 from fic.models.hardware import describe, resolve
+from fic.models.products import FORMS
 
 BUDGET_GIB = 0.25
 
 
-def measure(function: str, work: Work, *arguments: object) -> dict[str, float]:
+def measure(function: str, work: Work, *arguments: object) -> dict[str, Any]:
     module, name = function.split(".")
     code = f"from work import Work; import {module}; {module}.{name}({work!r}, *{arguments!r})"
     paths = os.pathsep.join(filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]))
-    done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": paths}, capture_output=True, text=True
-    )
+    environment = os.environ | {"PYTHONPATH": paths}
+    done = subprocess.run([sys.executable, "-"], input=code, env=environment, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{function} failed:\n{done.stderr[-3000:]}")
     return json.loads(done.stdout.splitlines()[-1])
@@ -69,10 +70,14 @@ def against_limit(title: str, work: Work) -> dict[str, float]:
 
 def training_round(work: Work, options: argparse.Namespace) -> None:
     ours = against_limit("One training round", work)
-    peer = measure("peer.training_round", work, options.peer_batch, options.peer_checkpointing)
-    line("TRL", *times(peer), peer["tokens"], peer["memory_gib"])
-    ratios = (a / b for a, b in zip(times(peer), times(ours), strict=True))
-    line("TRL ÷ fic", *ratios, peer["tokens"] / ours["tokens"], peer["memory_gib"] / ours["memory_gib"])
+    earlier = measure("peer.histories", work)
+    for batch in options.peer_batch:
+        peer = measure("peer.last_turn", work, earlier["chats"], batch, options.peer_checkpointing)
+        peer["rollout_s"] += earlier["rollout_s"]
+        memory = max(peer["memory_gib"], earlier["memory_gib"])
+        line(f"TRL, {batch} a pass", *times(peer), peer["tokens"], memory)
+        ratios = (a / b for a, b in zip(times(peer), times(ours), strict=True))
+        line("that ÷ fic", *ratios, peer["tokens"] / ours["tokens"], memory / ours["memory_gib"])
 
 
 def large_round(work: Work, _: argparse.Namespace) -> None:
@@ -122,14 +127,20 @@ def main() -> None:
         "--rows", type=int, default=16, help="a multiple of 4; the other sizes follow from it"
     )
     parser.add_argument("--dtype", default="auto", choices=["auto", "float32", "bfloat16"])
+    parser.add_argument("--product", default="auto", choices=["auto", *FORMS])
     parser.add_argument("--parts", nargs="+", default=list(PARTS), choices=list(PARTS))
     parser.add_argument(
-        "--peer-batch", type=int, default=4, choices=[1, 2, 4], help="rows in one of TRL's passes"
+        "--peer-batch",
+        type=int,
+        nargs="+",
+        default=[1, 4],
+        choices=[1, 2, 4],
+        help="rows in one of TRL's passes",
     )
     parser.add_argument("--peer-checkpointing", action="store_true", help="gradient checkpointing in TRL")
     options = parser.parse_args()
-    compute = resolve(Compute(dtype=options.dtype))
-    work = Work(options.model, options.data, options.rows, compute.device, compute.dtype)
+    compute = resolve(Compute(dtype=options.dtype, product=options.product))
+    work = Work(options.model, options.data, options.rows, compute.device, compute.dtype, compute.product)
     print(options.model, describe(compute))
     with TemporaryDirectory() as folder:
         if options.model in SHAPES:

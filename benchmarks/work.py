@@ -53,6 +53,7 @@ class Work:
     rows: int
     device: str
     dtype: str
+    product: str
 
     def tasks(self) -> list[Task]:
         return read_tasks(Source(path=self.data, limit=self.rows))

@@ -69,11 +69,11 @@ class Group:
             return sdpa(folded, key, value, self._mask(window, query.dtype), scale=scale).flatten(1, 2)
         causal = self.new == length and length <= (window or length)
         mask = None if causal else self._mask(window, query.dtype)
-        # CUDA's fused kernel for masks takes no grouped heads.
-        key, value = (t.repeat_interleave(query.shape[1] // t.shape[1], 1) for t in (key, value))
-        return sdpa(query.transpose(0, 1)[None], key, value, mask, is_causal=causal, scale=scale)[
-            0
-        ].transpose(0, 1)
+        if not query.is_cpu:  # CUDA's fused kernel for masks takes no grouped heads
+            key, value = (t.repeat_interleave(query.shape[1] // t.shape[1], 1) for t in (key, value))
+        query = query.transpose(0, 1).unsqueeze(0)
+        out = sdpa(query, key, value, mask, is_causal=causal, scale=scale, enable_gqa=query.is_cpu)
+        return out.squeeze(0).transpose(0, 1)
 
     def _attend_in_place(
         self, query: Tensor, stored: Tensor, scale: float | None, window: int | None
@@ -121,7 +121,7 @@ class Row:
         out = model.base_model(
             input_ids=self.tokens[None], position_ids=positions[None], use_cache=False, packed_row=self
         )
-        return out.last_hidden_state[0]
+        return out.last_hidden_state.squeeze(0)
 
 
 def _attention(
@@ -140,10 +140,11 @@ def _attention(
     for feature in ("softcap", "s_aux", "position_bias"):
         if others.get(feature) is not None:
             raise NotImplementedError(f"its attention uses {feature}")
-    stored = torch.stack([key[0].transpose(0, 1).to(value.dtype), value[0].transpose(0, 1)], dim=1)
+    query, key, value = (t.squeeze(0).transpose(0, 1).to(value.dtype) for t in (query, key, value))
+    stored = torch.stack([key, value], dim=1)
     if packed_row.store:
         stored = packed_row.store(module.layer_idx, stored)
-    queries = query[0].transpose(0, 1).to(value.dtype).contiguous().split(packed_row.sizes)
+    queries = query.contiguous().split(packed_row.sizes)
     outputs = [
         group.attend(part, stored, scaling, sliding_window)
         for group, part in zip(packed_row.groups, queries, strict=True)

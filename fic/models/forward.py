@@ -72,7 +72,7 @@ def head(model: Any) -> Callable[[Tensor], Tensor]:
         return lambda logits: logits
     bodiless = copy.copy(model)
     bodiless._modules = {**model._modules, model.base_model_prefix: _Given()}
-    return lambda states: bodiless(inputs_embeds=states[None]).logits[0]
+    return lambda states: bodiless(inputs_embeds=states[None]).logits.squeeze(0)
 
 
 def use_packing(model: Any, context: int) -> None:

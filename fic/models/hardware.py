@@ -1,18 +1,14 @@
 """What this machine does well: the device, the number type, the form of a product, and room for a cache."""
 
 import os
-import timeit
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import psutil
 import torch
-from torch import Tensor
 
 from fic.core.errors import FicError
-from fic.core.seeds import digest
 from fic.core.settings import Compute
+from fic.models import products
 
 GIB = 2**30
 
@@ -28,43 +24,18 @@ def resolve(compute: Compute, earlier: dict[str, Any] | None = None) -> Compute:
     if earlier and earlier["device"] == _name(device):
         torch.set_num_threads(min(earlier["threads"], os.cpu_count() or 1))
         dtype = earlier["dtype"] if dtype == "auto" else dtype
-        product = earlier["product"] if product == "auto" else product
+        product = earlier["product"] if product == "auto" and dtype == earlier["dtype"] else product
     if dtype == "auto":
         # Without instructions of its own, bfloat16 is up to eighty times slower than float32.
         native = torch.cuda.is_bf16_supported(False) if device == "cuda" else torch.cpu._init_amx()
         dtype = "bfloat16" if native else "float32"
     if product == "auto":
-        product = "transposed" if device == "cpu" and _transposed_is_faster(dtype) else "plain"
+        product = products.fastest(device, dtype)
+    elif product not in products.available(device, dtype):
+        raise FicError(
+            f"compute.product={product} cannot be had in {dtype} on this {device}. Leave it at auto."
+        )
     return compute.model_copy(update={"device": device, "dtype": dtype, "product": product})
-
-
-def transposed_product(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
-    """`linear(x, weight, bias)` as W·xᵀ. With few rows, some BLAS libraries are twice as fast that way."""
-    product = torch.mm(weight, x.reshape(-1, x.shape[-1]).T).T.contiguous()
-    return (product if bias is None else product.add_(bias)).view(*x.shape[:-1], -1)
-
-
-def _transposed_is_faster(dtype: str) -> bool:
-    """Timed once a machine and remembered: the forms round differently, and runs should repeat exactly."""
-    machine = digest(torch.cpu.get_capabilities(), torch.__version__, torch.get_num_threads(), dtype)
-    note = Path(os.environ.get("FIC_CACHE", "~/.cache/fic")).expanduser() / f"product-{machine[:16]}"
-    if not note.exists():
-        weights = torch.ones(16, 1536, 768, dtype=getattr(torch, dtype))  # more than a CPU's cache holds
-        inputs = [weights.new_ones(rows, 768) for rows in (4, 16, 64)]
-
-        def run(product: Any) -> None:
-            for x in inputs:
-                for weight in weights:
-                    product(weight, None, x)
-
-        forms = {
-            "plain": lambda w, b, x: torch.nn.functional.linear(x, w, b),
-            "transposed": transposed_product,
-        }
-        times = [(timeit.timeit(partial(run, forms[name]), number=1), name) for name in [*forms] * 4]
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(min(times)[1])
-    return note.read_text() == "transposed"
 
 
 def pass_tokens(compute: Compute, device: torch.device) -> int:

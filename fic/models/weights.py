@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import torch
@@ -13,9 +12,10 @@ from transformers import AutoModelForCausalLM
 
 from fic.core.errors import FicError
 from fic.core.settings import Compute
+from fic.models import products
 from fic.models.engine import Engine
 from fic.models.forward import use_packing
-from fic.models.hardware import resolve, transposed_product
+from fic.models.hardware import resolve
 from fic.models.renderer import Renderer
 from fic.models.source import ModelFiles
 
@@ -53,17 +53,25 @@ def twin(model: Any, own: Iterable[torch.Tensor] = ()) -> Any:
 
 def for_generation(model: Any, compute: Compute) -> Any:
     """`model` with its adapter merged into a copy. Unmerging instead would wear away the teacher."""
-    adapted = [m.get_base_layer().weight for m in model.modules() if isinstance(m, LoraLayer)]
-    merged = twin(model, adapted)
-    if isinstance(merged, PeftModel):
-        merged = merged.merge_and_unload()
-    for weight in merged.parameters():  # not `.to`, which would round the position encoding's buffers too
-        weight.data = weight.data.to(getattr(torch, compute.dtype))
-    if compute.product == "transposed":
-        for layer in merged.modules():
-            if type(layer) is torch.nn.Linear:
-                layer.forward = partial(transposed_product, layer.weight, layer.bias)  # type: ignore[method-assign]
-    return merged
+    copied, dtype = twin(model), getattr(torch, compute.dtype)
+    adapters = {m.get_base_layer(): m for m in copied.modules() if isinstance(m, LoraLayer)}
+    if isinstance(copied, PeftModel):
+        copied = copied.unload()
+    for weight in copied.parameters():  # not `.to`, which would round the position encoding's buffers too
+        weight.data = weight.data.to(dtype)
+    for layer in copied.modules():
+        is_linear, form = type(layer) is torch.nn.Linear, compute.product
+        # Sixteen bits hold such weights as they are, and a merged adapter no worse than the export does.
+        if is_linear and form == "half" and not products.came_from_16_bits(layer.weight):
+            form = "transposed"
+        if layer in adapters:
+            merged = (layer.weight + adapters[layer].get_delta_weight("default")).to(dtype)
+            layer.weight = torch.nn.Parameter(merged, requires_grad=False)
+        if is_linear and form != "plain":
+            layer.forward = products.FORMS[form](layer.weight, layer.bias)
+            if form == "half":
+                layer.weight = torch.nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
+    return copied
 
 
 def open_engine(files: ModelFiles, renderer: Renderer, compute: Compute) -> Engine:

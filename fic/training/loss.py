@@ -14,7 +14,7 @@ from fic.models.forward import head, is_packed, reply_states, shared_length
 from fic.training.divergence import divergence
 
 # Logits held at once, for each of student and teacher.
-LOGITS = {"cpu": 2**23, "cuda": 2**26}
+LOGITS = {"cpu": 2**22, "cuda": 2**26}
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,11 @@ from fic.conversation.loop import each, play
 from fic.conversation.users import ScriptedUser
 from fic.core.protocols import Episode
 from fic.core.records import Sampling, Turn, system, user
+from fic.models import products
 from fic.models.cache import ROOT, PrefixCache
-from fic.models.forward import is_packed
+from fic.models.forward import head, is_packed, reply_states
 from fic.models.sampler import Request, sample
+from fic.models.weights import for_generation
 from fic.tasks.generated import generate
 from tests import tiny as models
 
@@ -185,3 +187,42 @@ def test_a_slot_always_holds_the_prefix_that_it_is_found_by(sequences):
         cache.release(held)
         held = slots
         assert cache.room == 12 - len(tokens) and cache.held_prefix(tokens) == len(tokens)
+
+
+needs_half = pytest.mark.skipif(
+    "half" not in products.available("cpu", "float32"), reason="this CPU lacks FBGEMM"
+)
+
+
+@needs_half
+@pytest.mark.parametrize("stored", ["bfloat16", "float32"])
+@pytest.mark.parametrize("architecture", ["llama", "qwen2", "phi3", "olmo2"])
+def test_weights_are_held_in_16_bits_only_where_they_came_so(tiny, architecture, stored):
+    folder = tiny(architecture, stored=stored)
+    engine = models.engine(folder, product="half")
+    assert (engine.model.lm_head.weight.numel() == 0) == (stored == "bfloat16")
+    assert_stock(folder, talk(engine))
+
+
+@needs_half
+def test_an_adapter_merged_in_16_bits_is_nearer_the_student_than_its_export(tiny):
+    student = models.student(tiny(stored="bfloat16"))
+    torch.manual_seed(0)
+    for weight in student.weights.values():
+        torch.nn.init.normal_(weight, std=0.05)
+
+    def logits(model):
+        return head(model)(reply_states(model, [([5, 6, 7], list(range(20, 60)))])).detach()
+
+    exact, exported = logits(student.model), student.engine().model
+    assert (logits(exported) - exact).abs().max() < 1e-4
+    for weight in exported.parameters():
+        weight.data = weight.data.bfloat16().float()
+    packed = for_generation(student.whole, student.compute.model_copy(update={"product": "half"}))
+    assert (logits(packed) - exact).norm() < (logits(exported) - exact).norm() / 4
+
+
+def test_the_fastest_form_is_timed_once(monkeypatch):
+    first = products.fastest("cpu", "float32")
+    monkeypatch.setattr("timeit.repeat", lambda *_, **__: pytest.fail("timed again"))
+    assert products.fastest("cpu", "float32") == first

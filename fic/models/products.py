@@ -1,0 +1,84 @@
+"""The forms of a linear layer's product on a CPU, where generation multiplies few rows by large matrices."""
+
+import os
+import timeit
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from fic.core.seeds import digest
+
+Product = Callable[[Tensor], Tensor]
+
+
+def plain(weight: Tensor, bias: Tensor | None) -> Product:
+    return partial(torch.nn.functional.linear, weight=weight, bias=bias)
+
+
+def transposed(weight: Tensor, bias: Tensor | None) -> Product:
+    """As W·xᵀ, which some BLAS libraries do twice as fast with few rows."""
+
+    def product(x: Tensor) -> Tensor:
+        out = torch.mm(weight, x.reshape(-1, x.shape[-1]).T).T.contiguous()
+        return (out if bias is None else out.add_(bias)).view(*x.shape[:-1], -1)
+
+    return product
+
+
+def half(weight: Tensor, bias: Tensor | None) -> Product:
+    """Float32 arithmetic on weights that are packed once, in 16 bits: half as much to read in each step."""
+    packed, multiply = (
+        torch.ops.quantized.linear_prepack_fp16(weight, bias),
+        torch.ops.quantized.linear_dynamic_fp16,
+    )
+    return lambda x: multiply.default(x, packed)
+
+
+FORMS: dict[str, Callable[[Tensor, Tensor | None], Product]] = {
+    "plain": plain,
+    "transposed": transposed,
+    "half": half,
+}
+
+
+def available(device: str, dtype: str) -> list[str]:
+    if device != "cpu":
+        return ["plain"]
+    packs = dtype == "float32" and "fbgemm" in torch.backends.quantized.supported_engines
+    return [name for name in FORMS if name != "half" or packs]
+
+
+def came_from_16_bits(weight: Tensor) -> bool:
+    return any(
+        torch.equal(weight[0].to(narrow).to(weight.dtype), weight[0])
+        for narrow in (torch.bfloat16, torch.half)
+    )
+
+
+def fastest(device: str, dtype: str) -> str:
+    """Timed once a machine and remembered: the forms round differently, and runs should repeat exactly."""
+    names = available(device, dtype)
+    if len(names) == 1:
+        return names[0]
+    machine = digest(torch.cpu.get_capabilities(), torch.__version__, torch.get_num_threads(), dtype, names)
+    note = Path(os.environ.get("FIC_CACHE") or "~/.cache/fic").expanduser() / f"product-{machine[:16]}"
+    if note.exists() and note.read_text() in names:
+        return note.read_text()
+    weights = torch.ones(16, 1536, 768, dtype=getattr(torch, dtype))  # more than a CPU's cache holds
+    inputs = [weights.new_ones(rows, 768) for rows in (4, 16, 64)]
+
+    def seconds(products: list[Any]) -> float:
+        return min(
+            timeit.repeat(lambda: [product(x) for x in inputs for product in products], number=1, repeat=4)
+        )
+
+    best = min(names, key=lambda name: seconds([FORMS[name](weight, None) for weight in weights]))
+    with suppress(OSError):  # a home that cannot be written only means timing again
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(best)
+    return best
