@@ -6,21 +6,21 @@ data:
   test: facts:test
   vary: false  # the tasks come shuffled, and in this time so small a model cannot learn two shards in a turn
 warm_start:
-  conversations: 80
-  round: 80
+  conversations: 64
+  round: 64
   batch: 2
   learning_rate: 0.001
   questions: templates  # a model this small cannot write them
   single_turn_share: 0.5
   max_tokens: 48
 distil:
-  conversations: 96
-  round: 96
+  conversations: 160
+  round: 80
   batch: 4
-  learning_rate: 0.0003
+  learning_rate: 0.0005
   temperature: 0.7
   teacher_temperature: 0.5
-  waiting_share: 0.5
+  waiting_share: 0.34
   max_tokens: 40
 eval:
   views: [full, sharded]

@@ -35,7 +35,7 @@ def generate(split: str) -> list[Task]:
             )
             shards.append(Shard(len(shards) + 1, text, {"field": field}))
         record = {
-            "question": " ".join([request, *(f"The {field} is {facts[field]}." for field in fields)]),
+            "question": " ".join(shard.text for shard in shards),
             "facts": facts,
             "alternatives": {f: [other for other in values[f] if other != facts[f]] for f in values},
         }
