@@ -7,7 +7,7 @@ data:
   train: {path: "gsm8k:train"}
   test: {path: lic, family: math}
   vary: false  # a problem's sentences lean on those before them
-warm_start: {conversations: 1024, round: 256, batch: 16, learning_rate: 0.0001}
-distil: {conversations: 24000, round: 128, batch: 16, learning_rate: 0.00003, top_p: 0.95}
+warm_start: {epochs: 0.15, round: 256, batch: 16, learning_rate: 0.0001}
+distil: {epochs: 3, round: 128, batch: 16, learning_rate: 0.00003, top_p: 0.95}
 eval: {samples: 10}
 compute: {gradient_checkpointing: true}

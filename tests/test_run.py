@@ -219,9 +219,10 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(cli, tmp_path, no_weights)
     (tmp_path / "both.jsonl").write_text(TASK + TASK.replace('"a"', '"b"').replace("3", "4"))
     (tmp_path / "one.jsonl").write_text(TASK.replace('"a"', '"z"').upper().replace("QUESTION", "question"))
     keys = [f"data.train={tmp_path}/both.jsonl", f"data.test={tmp_path}/one.jsonl", "data.overlap=drop"]
-    outcome = cli("run", "smoke", *keys, "distil.batch=2", "--dry-run", "--out", tmp_path / "out")
+    keys += ["distil.batch=2", "distil.conversations=null", "distil.epochs=4.5"]
+    outcome = cli("run", "smoke", *keys, "--dry-run", "--out", tmp_path / "out")
     assert "1 kept (1 math); 1 dropped: also in the test set" in outcome.out
-    assert "16 conversations in 8 updates" in outcome.out and not (tmp_path / "out").exists()
+    assert "5 conversations in 3 updates" in outcome.out and not (tmp_path / "out").exists()
 
 
 def test_the_gsm8k_recipe_runs_on_the_published_files(tiny, tmp_path):

@@ -1,5 +1,6 @@
 """The recipe schema. Each key's docstring is its entry in docs/recipes.md."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -173,8 +174,10 @@ class Sampled(Settings):
 
 
 class Training(Sampled):
+    epochs: PositiveFloat = 1
+    """Conversations to learn from, for each training item."""
     conversations: PositiveInt | None = None
-    """How many conversations to learn from; items repeat if there are fewer. By default, one an item."""
+    """Their number outright, in place of `epochs`."""
     round: PositiveInt = 64
     """Conversations written or played at once, before the updates on them. A multiple of `batch`."""
     batch: PositiveInt = 8
@@ -183,6 +186,9 @@ class Training(Sampled):
     """AdamW's peak rate. It rises over the first twentieth of the updates, then falls in a line."""
     single_turn_share: Share = 0.25
     """The share of conversations whose single-turn prompt is trained on too."""
+
+    def count(self, items: int) -> int:
+        return self.conversations or math.ceil(self.epochs * items)
 
     @model_validator(mode="after")
     def _whole_batches(self) -> "Training":

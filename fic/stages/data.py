@@ -30,11 +30,6 @@ def fingerprint(tasks: Sequence[Task]) -> str:
     return digest([digest(task.record()) for task in tasks])[:16]
 
 
-def first_of_each_family(tasks: Sequence[Task], limit: int | None) -> list[Task]:
-    seen: Counter[str] = Counter()
-    return [task for task in tasks if seen.update([task.family]) or not limit or seen[task.family] <= limit]
-
-
 @dataclass
 class Items:
     """What one source holds. `worker` is the model that has yet to shard or rewrite some of it."""
@@ -59,15 +54,16 @@ class Items:
             )
         return f"{self.source.path}: {'; '.join(parts)}"
 
-    def _keep(self, tasks: list[Task], dropped: Counter[str]) -> None:
+    def keep(self, tasks: list[Task], dropped: Counter[str]) -> None:
         self.tasks, self.dropped = tasks, self.dropped + dropped
         if not tasks:
-            raise FicError(f"No item is left of {self.summary().replace('0 kept (); ', '')}.")
+            reasons = "; ".join(f"{n} dropped: {reason}" for reason, n in self.dropped.most_common())
+            raise FicError(f"No item is left of {self.source.path}: {reasons}.")
 
     def drop(self, tasks: Sequence[Task], reason: str) -> None:
         gone = set(map(id, tasks))
         kept = [task for task in self.tasks if id(task) not in gone]
-        self._keep(kept, Counter({reason: len(self.tasks) - len(kept)}))
+        self.keep(kept, Counter({reason: len(self.tasks) - len(kept)}))
 
     async def finish(
         self, seed: int, max_tokens: int, store: Path | None = None, whole: bool = False
@@ -103,7 +99,7 @@ class Items:
                 f"Faults of the sharder lost {lost} test items of {self.source.path}. "
                 "The same command asks for them again; `fic shard` leaves them out."
             )
-        self._keep(
+        self.keep(
             [o for o in outcomes if isinstance(o, Task)], Counter(o for o in outcomes if isinstance(o, str))
         )
 
@@ -133,14 +129,14 @@ async def read_items(
     loaded = load(source)
     items = Items(source, _joined(source, [item for item in loaded if isinstance(item, Task)]))
     if logs := [item for item in loaded if isinstance(item, ChatLog)]:
-        items._keep(*cut_logs(logs, fits, seed))
+        items.keep(*cut_logs(logs, fits, seed))
         items.worker = sharder or frozen
         if not items.worker:
-            items._keep(*await stand_alone(items.tasks, None, 1, seed))
+            items.keep(*await stand_alone(items.tasks, None, 1, seed))
     elif sharder:
         items.worker = sharder
     else:
-        items._keep(*await shard(items.tasks, source.sharder, seed))
+        items.keep(*await shard(items.tasks, source.sharder, seed))
     return items
 
 

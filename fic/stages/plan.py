@@ -12,10 +12,11 @@ from fic.core.records import LOGS, Message, Task, Tool
 from fic.core.settings import Grading, Recipe, Source, Training
 from fic.models.served import Served, is_served
 from fic.runs.files import atomic
-from fic.stages.data import Items, first_of_each_family, hold_out, keep_apart, read_items, sharder_model
+from fic.stages.data import Items, hold_out, keep_apart, read_items, sharder_model
 from fic.stages.roles import Local, Roles
 from fic.tasks.families import Families
 from fic.tasks.public import SPIDER, fetch
+from fic.tasks.sources import first_of_each_family
 
 TINY = "tiny"
 
@@ -66,7 +67,7 @@ class Plan:
         recipe, measuring = self.recipe, self.recipe.eval
 
         def work(settings: Training, items: int) -> str:
-            count = settings.conversations or items
+            count = settings.count(items)
             return f"{count} conversations in {math.ceil(count / settings.batch)} updates"
 
         lines = [("model", recipe.model)]

@@ -57,10 +57,8 @@ class Trainer:
         def item(task: Task, seed: int) -> Episode:
             if task.family == LOGS:
                 return log_episode(task)
-            brief, view = (
-                self.plan.brief(task, settings.teacher_view == "full"),
-                random.Random(seed).choice(settings.views),
-            )
+            brief = self.plan.brief(task, settings.teacher_view == "full")
+            view = random.Random(seed).choice(settings.views)
             grader = task_grader(brief) if settings.skip_teacher_failures else None
             return episode(
                 brief, view if has_view(brief, view) else "sharded", grader, vary=self.plan.recipe.data.vary

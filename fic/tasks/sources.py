@@ -73,13 +73,19 @@ def _tasks(records: list[Located], source: Source) -> list[Task]:
     return tasks
 
 
-def _select(tasks: list[Task], source: Source) -> list[Task]:
+def first_of_each_family(tasks: Sequence[Task], limit: int | None) -> list[Task]:
     seen: Counter[str] = Counter()
     kept = []
     for task in tasks:
         seen[task.family] += 1
-        if source.family in (None, task.family) and seen[task.family] <= (source.limit or len(tasks)):
+        if seen[task.family] <= (limit or len(tasks)):
             kept.append(task)
-    if source.family and not kept:
-        raise FicError(f"{source.path} has no '{source.family}' tasks. {suggest(source.family, seen)}")
     return kept
+
+
+def _select(tasks: list[Task], source: Source) -> list[Task]:
+    kept = [task for task in tasks if source.family in (None, task.family)]
+    if source.family and not kept:
+        hint = suggest(source.family, {task.family for task in tasks})
+        raise FicError(f"{source.path} has no '{source.family}' tasks. {hint}")
+    return first_of_each_family(kept, source.limit)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from fic.conversation.loop import play
 from fic.core.errors import Fault
 from fic.core.protocols import Episode, Model
-from fic.core.records import Exchange, Transcript
+from fic.core.records import Exchange, Message, Tool, Transcript
 from fic.core.seeds import derive
 from fic.core.settings import Distil
 from fic.training.loss import Example, Objective
@@ -32,7 +32,7 @@ class Distillation:
         """`questions` holds those of each warm-start conversation."""
         self.student, self.items, self.questions = student, items, questions
         self.settings, self.seed = settings, derive(seed, self.name)
-        self.conversations = settings.conversations or len(items)
+        self.conversations = settings.count(len(items))
         weights = {"retention": settings.retention_weight, "waiting": settings.waiting_weight}
         self.objective = Objective(weights, settings.divergence, settings.beta, settings.teacher_temperature)
 
@@ -60,19 +60,22 @@ class Distillation:
                 lesson.examples.append(Example("distil", prompt, ids, teacher_prompt))
         if not lesson.examples:
             return replace(lesson, notes=["skipped, as it outgrew the context"])
-
-        if settings.retention_weight and picked(number, settings.single_turn_share):
-            writer = student if settings.on_policy else teacher
-            reply = await writer.reply(view, settings.sampling, derive(seed, "single"), episode.tools)
-            if reply.reply_ids:
-                lesson.examples.append(
-                    Example("retention", reply.prompt_ids, reply.reply_ids, reply.prompt_ids)
-                )
-        if settings.waiting_weight and self.questions and picked(number + 1, settings.waiting_share):
-            lesson.examples.extend(
-                replace(e, term="waiting") for e in random.Random(seed).choice(self.questions)
-            )
+        writer = student if settings.on_policy else teacher
+        lesson.examples.extend(await self._anchors(number, view, episode.tools, writer))
         return lesson
+
+    async def _anchors(
+        self, number: int, view: list[Message], tools: list[Tool], writer: Model
+    ) -> list[Example]:
+        """For a share of the conversations, the terms that keep single-turn ability and the waiting."""
+        settings, seed, examples = self.settings, derive(self.seed, number), []
+        if settings.retention_weight and picked(number, settings.single_turn_share):
+            reply = await writer.reply(view, settings.sampling, derive(seed, "single"), tools)
+            if reply.reply_ids:
+                examples.append(Example("retention", reply.prompt_ids, reply.reply_ids, reply.prompt_ids))
+        if settings.waiting_weight and self.questions and picked(number + 1, settings.waiting_share):
+            examples += [replace(e, term="waiting") for e in random.Random(seed).choice(self.questions)]
+        return examples
 
     async def _teacher_fails(
         self, episode: Episode, transcript: Transcript, teacher: Model, seed: int

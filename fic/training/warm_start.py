@@ -89,7 +89,7 @@ class WarmStarting:
         self.objective = Objective(
             dict.fromkeys(["chooses_to_ask", "chooses_to_answer"], settings.choice_weight)
         )
-        self.conversations = settings.conversations or len(briefs)
+        self.conversations = settings.count(len(briefs))
 
     async def lesson(self, number: int, brief: Brief, frozen: Engine) -> Lesson:
         settings, author = self.settings, Author(brief, frozen, self.settings)
