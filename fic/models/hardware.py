@@ -20,7 +20,7 @@ def resolve(compute: Compute, earlier: dict[str, Any] | None = None) -> Compute:
         device = "cuda" if torch.cuda.is_available() else "cpu"
     elif device == "cuda" and not torch.cuda.is_available():
         raise FicError("compute.device is cuda, but torch sees no GPU here.")
-    dtype, product = compute.dtype, compute.product
+    dtype, product = compute.dtype, str(compute.product)
     if earlier and earlier["device"] == _name(device):
         torch.set_num_threads(min(earlier["threads"], os.cpu_count() or 1))
         dtype = earlier["dtype"] if dtype == "auto" else dtype

@@ -85,7 +85,7 @@ class Items:
                 kept, dropped = await cut([task], worker, seed=seed)
                 known[item] = {
                     "item": item,
-                    "outcome": _OUTCOME.dump_python([*kept, *dropped][0], mode="json"),
+                    "outcome": _OUTCOME.dump_python(kept[0] if kept else min(dropped), mode="json"),
                 }
                 if journal and not (whole and NO_REPLY in dropped):
                     journal.append(known[item])

@@ -40,7 +40,7 @@ class Measuring:
 
     def _wanted(self) -> Iterator[tuple[Key, Task]]:
         settings, tasks = self.settings, self.plan.test_tasks
-        shared = [
+        shared: list[object] = [
             settings.sampling,
             settings.labeller,
             settings.extractor,
