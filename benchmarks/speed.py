@@ -133,7 +133,7 @@ def main() -> None:
         "--peer-batch",
         type=int,
         nargs="+",
-        default=[1, 4],
+        default=[1],
         choices=[1, 2, 4],
         help="rows in one of TRL's passes",
     )

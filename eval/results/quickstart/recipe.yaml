@@ -1,0 +1,111 @@
+format: 1
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+seed: 0
+data:
+  train:
+  - path: facts:train
+    limit: null
+    family: null
+    question: question
+    answer: answer
+    id: task_id
+    join: null
+    sharder: null
+  test:
+  - path: facts:test
+    limit: null
+    family: null
+    question: question
+    answer: answer
+    id: task_id
+    join: null
+    sharder: null
+  overlap: refuse
+  vary: false
+  check_shards: false
+  held_out: 0.1
+chat:
+  system: null
+  template_args: {}
+  context: null
+lora:
+  rank: 16
+  alpha: 32.0
+  targets: []
+warm_start:
+  temperature: 0.0
+  top_p: 1.0
+  max_tokens: 48
+  epochs: 1.0
+  conversations: 64
+  round: 64
+  batch: 2
+  learning_rate: 0.001
+  single_turn_share: 0.5
+  questions: templates
+  choice_weight: 0.15
+  best_of: 1
+  multi_turn: true
+distil:
+  temperature: 0.7
+  top_p: 1.0
+  max_tokens: 40
+  epochs: 1.0
+  conversations: 160
+  round: 80
+  batch: 4
+  learning_rate: 0.0005
+  single_turn_share: 0.25
+  views:
+  - sharded
+  divergence: reverse_kl
+  beta: 0.5
+  on_policy: true
+  every_turn: false
+  teacher_view: full
+  teacher_temperature: 0.5
+  teacher_decay: 1.0
+  skip_teacher_failures: false
+  retention_weight: 1.0
+  waiting_weight: 1.0
+  waiting_share: 0.34
+eval:
+  temperature: 0.0
+  top_p: 1.0
+  max_tokens: 48
+  views:
+  - full
+  - sharded
+  samples: 1
+  limit: 64
+  preset: null
+  user: null
+  labeller: null
+  extractor: null
+  baselines: []
+grading:
+  judge: null
+  databases: null
+  timeout: 10.0
+  sandbox: bubblewrap
+  families: {}
+retention:
+  tasks: []
+  include_path: null
+  limit: null
+  fewshot: null
+  chat_template: true
+compute:
+  device: auto
+  dtype: auto
+  product: auto
+  replies: 128
+  cache_gib: null
+  pass_tokens: null
+  gradient_checkpointing: false
+  requests: 16
+  request_timeout: 600.0
+  retries: 5
+checkpoints:
+  every: 50
+  keep: 2
