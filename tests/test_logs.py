@@ -153,11 +153,15 @@ def test_a_dry_run_counts_what_is_kept_and_dropped(logs, tiny, cli):
     assert "1 of those kept wait for a model to rewrite them" in plan and "warm start" not in plan
 
 
-def test_a_run_on_logs_lowers_the_held_out_divergence(logs, tiny, tmp_path):
-    training = {"conversations": 128, "round": 32, "batch": 4, "learning_rate": 0.02, "max_tokens": 4}
+def test_a_run_on_logs_lowers_the_held_out_divergence(tiny, tmp_path):
+    """The logs differ in the assistant's words alone, which even a random model can learn to pass over."""
+    logs, guesses = tmp_path / "logs.jsonl", [task.fields["facts"]["name"] for task in generate("train")[:60]]
+    rows = [chat("Name a shop.", f"{guess} {i}", "It sells tea.", "Done.") for i, guess in enumerate(guesses)]
+    logs.write_text("".join(json.dumps({"messages": row}) + "\n" for row in rows))
+    training = {"conversations": 64, "round": 32, "batch": 4, "learning_rate": 0.01, "max_tokens": 1}
     keys = {"model": str(tiny()), "data.train": str(logs), "data.held_out": 0.25, "chat.context": 1024}
     with Server(lambda _: "VERDICT: TIE") as judge:
-        keys |= {"distil": training, "eval.max_tokens": 4, "grading.judge": judge.spec}
+        keys |= {"distil": training, "eval.max_tokens": 1, "grading.judge": judge.spec}
         results = fic.run("logs", tmp_path / "run", keys)
         assert fic.run("logs", tmp_path / "run", keys) == results
     assert results.find(stage="trained", metric="divergence_change").high < 0

@@ -33,7 +33,8 @@ def talk(engine, count=4, sampling=GREEDY):
         turns = [Turn(user(shard.text)) for shard in task.shards[: 1 + int(task.task_id[-1]) % 3]]
         return Episode(task.task_id, lambda _: ScriptedUser(turns), [system("You write sentences.")])
 
-    transcripts = asyncio.run(each(lambda t: play(episode(t), engine, sampling, 1), generate("dev")[:count]))
+    tasks = list({task.shards[0].text: task for task in generate("dev")}.values())[:count]
+    transcripts = asyncio.run(each(lambda task: play(episode(task), engine, sampling, 1), tasks))
     return [exchange.reply for transcript in transcripts for exchange in transcript.exchanges]
 
 

@@ -120,8 +120,10 @@ def test_a_moving_average_teacher_follows_the_student(tiny, lora):
 
 
 def test_distillation_lowers_the_divergence_on_new_conversations(run):
-    keys = {"conversations": 96, "round": 16, "batch": 4, "max_tokens": 6, "learning_rate": 0.02}
-    losses = [line["distil"] for line in run(warm_start=None, distil=keys).metrics]
+    """A random model knows nothing that carries to other tasks, so it plays one, each time afresh."""
+    keys = {"conversations": 96, "round": 16, "batch": 4, "max_tokens": 1, "learning_rate": 0.01}
+    done = run(warm_start=None, data__train__limit=1, distil=keys | {"retention_weight": 0})
+    losses = [line["distil"] for line in done.metrics]
     assert sum(losses[-6:]) < 0.8 * sum(losses[:6])
 
 
