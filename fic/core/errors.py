@@ -1,4 +1,4 @@
-"""The two kinds of failure that fic tells apart from what a model does."""
+"""The kinds of failure that fic tells apart from what a model does."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -10,6 +10,10 @@ class FicError(Exception):
 
 class Fault(Exception):
     """The machinery lost one item. It is counted in `errors`, never as a wrong answer; the run goes on."""
+
+
+class Stopped(Exception):
+    """The run saved its work and ended early, as a file asked. The command exits 75, and resumes."""
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -2,12 +2,9 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -16,17 +13,13 @@ from pydantic import (
     model_validator,
 )
 
+from fic.core.cluster import Parallel, Server, Slurm
 from fic.core.records import Sampling
+from fic.core.schema import Many, Settings, Share
 
 View = Literal["full", "concat", "sharded", "recap", "snowball", "revised"]
 Baseline = Literal["wait", "user_turns", "rewrite", "go_on"]
 Divergence = Literal["reverse_kl", "forward_kl", "jsd"]
-Share = Annotated[float, Field(ge=0, le=1)]
-
-T = TypeVar("T")
-Many = Annotated[
-    list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-]
 
 
 def check_beta(beta: float) -> None:
@@ -35,12 +28,6 @@ def check_beta(beta: float) -> None:
             f"beta must lie strictly between 0 and 1, not {beta}: at either end the Jensen-Shannon "
             "divergence is zero and trains nothing. Use forward_kl (beta near 0) or reverse_kl (near 1)"
         )
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", validate_default=True, frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
 
 
 class Source(Settings):
@@ -318,3 +305,7 @@ class Recipe(Settings):
     retention: Retention = Retention()
     compute: Compute = Compute()
     checkpoints: Checkpoints = Checkpoints()
+    parallel: Parallel = Parallel()
+    slurm: Slurm = Slurm()
+    servers: dict[str, Server] = {}
+    """Servers that the run starts, awaits and stops, by name."""

@@ -5,43 +5,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model
-from peft.tuners.lora import Linear as LoraLinear
 
 from fic.core.errors import FicError
 from fic.core.seeds import derive
-from fic.core.settings import Lora, Recipe
+from fic.core.settings import Recipe
 from fic.models.engine import Engine
 from fic.models.hardware import pass_tokens
 from fic.models.renderer import Renderer
 from fic.models.source import ModelFiles
 from fic.models.weights import for_generation, load, twin
+from fic.training.adapter import add_adapter
 from fic.training.loss import Example, Objective, accumulate
 
 MAX_GRADIENT_NORM = 1.0
-
-
-def add_adapter(model: Any, lora: Lora) -> Any:
-    config = LoraConfig(
-        task_type="CAUSAL_LM", r=lora.rank, lora_alpha=lora.alpha, target_modules=lora.targets or "all-linear"
-    )
-    try:
-        adapted = get_peft_model(model, config)
-    except ValueError as error:
-        raise FicError(f"lora.targets does not fit this model: {error}") from error
-    for layer in adapted.modules():
-        if type(layer) is LoraLinear:
-            layer.__class__ = _Adapted
-    return adapted.eval()
-
-
-class _Adapted(LoraLinear):
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        """What peft computes, without its three further passes over the layer's output."""
-        rows = x.flatten(0, -2)
-        out = self.base_layer(rows)
-        narrow = self.lora_A["default"](rows) * self.scaling["default"]
-        return out.addmm_(narrow, self.lora_B["default"].weight.T.to(out.dtype)).unflatten(0, x.shape[:-1])
 
 
 def trained_weights(model: Any) -> dict[str, torch.nn.Parameter]:

@@ -1,0 +1,33 @@
+"""The LoRA adapter: peft's, with a cheaper forward pass."""
+
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from peft.tuners.lora import Linear as LoraLinear
+
+from fic.core.errors import FicError
+from fic.core.settings import Lora
+
+
+def add_adapter(model: Any, lora: Lora) -> Any:
+    config = LoraConfig(
+        task_type="CAUSAL_LM", r=lora.rank, lora_alpha=lora.alpha, target_modules=lora.targets or "all-linear"
+    )
+    try:
+        adapted = get_peft_model(model, config)
+    except ValueError as error:
+        raise FicError(f"lora.targets does not fit this model: {error}") from error
+    for layer in adapted.modules():
+        if type(layer) is LoraLinear:
+            layer.__class__ = _Adapted
+    return adapted.eval()
+
+
+class _Adapted(LoraLinear):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """What peft computes, without its three further passes over the layer's output."""
+        rows = x.flatten(0, -2)
+        out = self.base_layer(rows)
+        narrow = self.lora_A["default"](rows) * self.scaling["default"]
+        return out.addmm_(narrow, self.lora_B["default"].weight.T.to(out.dtype)).unflatten(0, x.shape[:-1])
