@@ -1,5 +1,7 @@
 """The recipe schema. Each key's docstring is its entry in docs/recipes.md."""
 
+# ruff: noqa: RUF012  (pydantic copies each default)
+
 import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -136,6 +138,8 @@ class Compute(Settings):
     """Seconds allowed to one request to a server."""
     retries: NonNegativeInt = 5
     """Further tries after a server's passing fault."""
+    vllm: str | None = None
+    """The URL of a vLLM server that writes the training conversations. For LoRA only."""
 
 
 class Lora(Settings):
@@ -305,7 +309,18 @@ class Recipe(Settings):
     retention: Retention = Retention()
     compute: Compute = Compute()
     checkpoints: Checkpoints = Checkpoints()
+    trackers: Many[Literal["tensorboard", "wandb"]] = []
+    """Where else the training metrics and the results go: `tensorboard`, `wandb`."""
     parallel: Parallel = Parallel()
     slurm: Slurm = Slurm()
     servers: dict[str, Server] = {}
     """Servers that the run starts, awaits and stops, by name."""
+
+    @model_validator(mode="after")
+    def _vllm_serves_adapters(self) -> "Recipe":
+        if self.compute.vllm and not self.lora:
+            raise ValueError(
+                "compute.vllm needs LoRA, as only an adapter can be sent to the server. "
+                "With lora=null, set compute.vllm=null"
+            )
+        return self
