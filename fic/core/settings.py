@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from fic.core.cluster import Parallel, Server, Slurm
+from fic.core.cluster import Parallel, Server, ServerName, Slurm
 from fic.core.records import Sampling
 from fic.core.schema import Many, Settings, Share
 
@@ -313,7 +313,7 @@ class Recipe(Settings):
     """Where else the training metrics and the results go: `tensorboard`, `wandb`."""
     parallel: Parallel = Parallel()
     slurm: Slurm = Slurm()
-    servers: dict[str, Server] = {}
+    servers: dict[ServerName, Server] = {}
     """Servers that the run starts, awaits and stops, by name."""
 
     @model_validator(mode="after")
