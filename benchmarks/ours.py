@@ -15,6 +15,7 @@ from fic.conversation.views import episode
 from fic.core.records import Sampling
 from fic.core.settings import Chat, Compute, Distil, Grading, Recipe
 from fic.models.hardware import resolve
+from fic.models.products import has_onednn, onednn
 from fic.models.renderer import Renderer
 from fic.models.source import locate
 from fic.models.weights import open_engine
@@ -35,13 +36,13 @@ def compute(work: Work, **more: float) -> Compute:
 
 
 def matrix_rate(work: Work) -> float:
-    """Operations a second in large square products: the best of several tries."""
+    """Operations a second in large square products: the best of several tries, in either library."""
     size = 8192 if work.device == "cuda" else 2048
     matrix = torch.randn(size, size, device=work.device, dtype=getattr(torch, work.dtype))
     times = []
-    for _ in range(8):
+    for multiply in [torch.mm, onednn if has_onednn(work.device, work.dtype) else torch.mm] * 6:
         started = time.perf_counter()
-        (matrix @ matrix)[0, 0].item()
+        multiply(matrix, matrix)[0, 0].item()
         times.append(time.perf_counter() - started)
     return 2 * size**3 / min(times)
 

@@ -122,8 +122,8 @@ class Compute(Settings):
     """Where local models run: `cpu` or `cuda`."""
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
     """`float32` or `bfloat16` products. `auto` is bfloat16 where the hardware has instructions for it."""
-    product: Literal["auto", "plain", "transposed", "half"] = "auto"
-    """A CPU's products in generation: `plain`, `transposed` or `half`. `auto` times them, once a machine."""
+    product: Literal["auto", "plain", "transposed", "half", "blocked"] = "auto"
+    """A CPU's products in generation: `plain`, `transposed`, `half` or `blocked`. `auto` times them once."""
     replies: PositiveInt = 128
     """The most replies that a local model writes at once."""
     cache_gib: PositiveFloat | None = None

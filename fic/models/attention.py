@@ -60,7 +60,7 @@ class Group:
     def attend(self, query: Tensor, stored: Tensor, scale: float | None, window: int | None) -> Tensor:
         """query [tokens, heads, size] and stored [slots, 2, key heads, size] -> [tokens, heads, size]."""
         spans, length = self.slots.shape
-        if self.new == 1 and query.is_cpu and query.dtype == torch.float32:
+        if self.new == 1 and query.is_cpu:
             return self._attend_in_place(query, stored, scale, window)
         gathered = stored.index_select(0, self.slots.view(-1)).unflatten(0, (spans, length))
         key, value = gathered.permute(2, 0, 3, 1, 4).unbind()

@@ -27,7 +27,7 @@ def resolve(compute: Compute, earlier: dict[str, Any] | None = None) -> Compute:
         product = earlier["product"] if product == "auto" and dtype == earlier["dtype"] else product
     if dtype == "auto":
         # Without instructions of its own, bfloat16 is up to eighty times slower than float32.
-        native = torch.cuda.is_bf16_supported(False) if device == "cuda" else torch.cpu._init_amx()
+        native = torch.cuda.is_bf16_supported(False) if device == "cuda" else products.has_bfloat16()
         dtype = "bfloat16" if native else "float32"
     if product == "auto":
         product = products.fastest(device, dtype)

@@ -1,4 +1,4 @@
-"""The forms of a linear layer's product on a CPU, where generation multiplies few rows by large matrices."""
+"""The forms of a linear layer's product on a CPU: in generation, which has few rows, and in training."""
 
 import os
 import timeit
@@ -39,18 +39,62 @@ def half(weight: Tensor, bias: Tensor | None) -> Product:
     return lambda x: multiply.default(x, packed)
 
 
+def onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
+
+
+def blocked(weight: Tensor, bias: Tensor | None) -> Product:
+    """On weights that are laid out once as oneDNN reads them."""
+    return partial(onednn, weight=torch.ops.mkldnn._reorder_linear_weight(weight, 16), bias=bias)
+
+
+def has_onednn(device: str, dtype: str) -> bool:
+    """With AVX2 alone it is no faster than torch's BLAS. With AVX-512 it is, twice over on AMD's cores."""
+    if device != "cpu" or torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return False
+    return torch.backends.mkldnn.is_available() and (dtype == "float32" or has_bfloat16())
+
+
+def has_bfloat16() -> bool:
+    return torch.cpu._init_amx() or torch.cpu._is_avx512_bf16_supported()
+
+
+class _Frozen(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(weight)
+        return onednn(x, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        return onednn(gradient, ctx.saved_tensors[0].T), None, None
+
+
+class OnednnLinear(torch.nn.Linear):
+    """For float32, which torch itself gives to its BLAS."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.weight.requires_grad or torch.is_autocast_enabled("cpu"):
+            return super().forward(x)
+        return _Frozen.apply(x, self.weight, self.bias)
+
+
 FORMS: dict[str, Callable[[Tensor, Tensor | None], Product]] = {
     "plain": plain,
     "transposed": transposed,
     "half": half,
+    "blocked": blocked,
 }
 
 
 def available(device: str, dtype: str) -> list[str]:
     if device != "cpu":
         return ["plain"]
-    packs = dtype == "float32" and "fbgemm" in torch.backends.quantized.supported_engines
-    return [name for name in FORMS if name != "half" or packs]
+    needs = {
+        "half": dtype == "float32" and "fbgemm" in torch.backends.quantized.supported_engines,
+        "blocked": has_onednn(device, dtype),
+    }
+    return [name for name in FORMS if needs.get(name, True)]
 
 
 def came_from_16_bits(weight: Tensor) -> bool:

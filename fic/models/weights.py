@@ -38,6 +38,10 @@ def load_plain(files: ModelFiles, dtype: str, device: str) -> Any:
 def load(files: ModelFiles, context: int, dtype: str, device: str) -> Any:
     model = load_plain(files, dtype, device)
     use_packing(model, context)
+    if dtype == "float32" and products.has_onednn(device, dtype):
+        for layer in model.modules():
+            if type(layer) is torch.nn.Linear:
+                layer.__class__ = products.OnednnLinear
     return model
 
 
@@ -60,16 +64,16 @@ def for_generation(model: Any, compute: Compute) -> Any:
     for weight in copied.parameters():  # not `.to`, which would round the position encoding's buffers too
         weight.data = weight.data.to(dtype)
     for layer in copied.modules():
-        is_linear, form = type(layer) is torch.nn.Linear, compute.product
+        is_linear, form = type(layer) in (torch.nn.Linear, products.OnednnLinear), compute.product
         # Sixteen bits hold such weights as they are, and a merged adapter no worse than the export does.
         if is_linear and form == "half" and not products.came_from_16_bits(layer.weight):
-            form = "transposed"
+            form = "blocked" if products.has_onednn(compute.device, compute.dtype) else "transposed"
         if layer in adapters:
             merged = (layer.weight + adapters[layer].get_delta_weight("default")).to(dtype)
             layer.weight = torch.nn.Parameter(merged, requires_grad=False)
         if is_linear and form != "plain":
             layer.forward = products.FORMS[form](layer.weight, layer.bias)
-            if form == "half":
+            if form in ("half", "blocked"):  # they hold copies of their own
                 layer.weight = torch.nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
     return copied
 
