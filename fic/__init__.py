@@ -3,16 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fic.core.errors import FicError
+from fic.core.errors import FicError, Stopped
 
 if TYPE_CHECKING:
     from fic.runs.results import Results
-    from fic.stages.verbs import compare, dry_run, evaluate, fetch, grade, run, shard
+    from fic.stages.verbs import compare, dry_run, evaluate, fetch, grade, run, shard, submit
     from fic.training.divergence import divergence
 
 __all__ = [
     "FicError",
     "Results",
+    "Stopped",
     "compare",
     "divergence",
     "dry_run",
@@ -21,6 +22,7 @@ __all__ = [
     "grade",
     "run",
     "shard",
+    "submit",
 ]
 
 _HOMES = {"Results": "fic.runs.results", "divergence": "fic.training.divergence"}

@@ -16,7 +16,7 @@ import pytest
 from fic.core.errors import Fault, FicError
 from fic.core.records import Reply, Sampling, user
 from fic.core.settings import Chat, Compute
-from fic.models import served
+from fic.models import connection
 from fic.models.served import NEUTRAL, Address, Served, is_served
 from tests.server import DROP, GARBLED, HANG, NULL, Response, Server, completion, error
 
@@ -33,7 +33,7 @@ def pauses(monkeypatch):
     taken, sleep = [], asyncio.sleep
 
     async def record(seconds):
-        if sys._getframe(1).f_globals is vars(served):
+        if sys._getframe(1).f_globals is vars(connection):
             taken.append(seconds)
         await sleep(0)
 

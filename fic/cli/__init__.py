@@ -5,8 +5,11 @@ import os
 import sys
 
 from fic.cli.commands import app
-from fic.core.errors import FicError
+from fic.core.errors import FicError, Stopped
 from fic.runs.progress import console, log
+from fic.runs.ranks import rank
+
+TRY_AGAIN = 75
 
 
 class _ToConsole(logging.Handler):
@@ -26,8 +29,13 @@ def main() -> None:
     log.propagate = False
     try:
         app(prog_name="fic")
+    except Stopped as stop:
+        if not rank():
+            print(stop, file=sys.stderr)
+        sys.exit(TRY_AGAIN)
     except (FicError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        # Every rank has the error, but torchrun may end rank 0 before it can say so.
+        print(f"Error{f' on rank {rank()}' * bool(rank())}: {error}", file=sys.stderr)
         sys.exit(2)
     finally:
         log.removeHandler(handler)

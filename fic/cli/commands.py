@@ -14,7 +14,9 @@ import fic
 from fic.cli.tables import print_changes, print_results
 from fic.core.records import Reply
 from fic.evaluation.gates import Gate
+from fic.runs.ranks import rank
 from fic.runs.results import Results
+from fic.stages.cluster.slurm import saving_on_signals
 from fic.stages.recipes import build_recipe, parse_overrides
 
 app = typer.Typer(
@@ -62,6 +64,8 @@ def _names(text: str | None) -> list[str] | None:
 def _gated(require: list[str] | None, work: Callable[[], Results], show: Callable[[Results], None]) -> None:
     gates = [Gate.parse(text) for text in require or []]
     results = work()
+    if rank():
+        return
     show(results)
     if failures := [failure for gate in gates if (failure := gate.failure(results))]:
         print("\n".join(f"Not met: {failure}" for failure in failures), file=sys.stderr)
@@ -82,12 +86,50 @@ def run(
         for text in require or []:
             Gate.parse(text)
         print(fic.dry_run(recipe, folder, overrides))
-    else:
+        return
+    with saving_on_signals(folder):
         _gated(
             require,
             lambda: fic.run(recipe, folder, overrides),
             lambda results: print_results(results, folder),
         )
+
+
+@app.command()
+def submit(
+    arguments: Annotated[
+        list[str],
+        Argument(metavar="RECIPE... [KEY=VALUE]...", help="One recipe or several, and keys to override."),
+    ],
+    out: Annotated[
+        Path | None, Option(help="The run folder, or for a sweep their parent. Default: runs/RECIPE.")
+    ] = None,
+    seeds: Annotated[str | None, Option(help="Run each recipe with each of these, such as 0,1,2.")] = None,
+    site: Annotated[Path | None, Option(help="This cluster's `slurm` keys. Default: $FIC_SITE.")] = None,
+    only_print: Annotated[bool, Option("--print", help="Show the job script, and queue nothing.")] = False,
+) -> None:
+    """Fetch, check, and queue a run or a sweep as a Slurm job. Prints the job's id."""
+    from fic.stages.cluster import script, sweep
+
+    recipes = arguments[:1] + [name for name in arguments[1:] if "=" not in name]
+    overrides = parse_overrides([key for key in arguments[1:] if "=" in key])
+    folder = out or Path("runs") / (Path(recipes[0]).stem if len(recipes) == 1 else "sweep")
+    try:
+        numbers = [int(seed) for seed in _names(seeds) or []]
+    except ValueError:
+        raise fic.FicError(f"--seeds is '{seeds}'. Write whole numbers, such as 0,1,2.") from None
+    if only_print:
+        print(script.job_script(sweep.runs(recipes, folder, overrides, numbers, site), folder), end="")
+    else:
+        print(fic.submit(recipes, folder, overrides, numbers, site))
+
+
+@app.command(hidden=True)
+def node(part: str, scratch: Path) -> None:
+    """What the launcher starts on a node."""
+    from fic.stages.cluster.node import play
+
+    raise typer.Exit(play(part, scratch))
 
 
 @app.command()

@@ -8,6 +8,10 @@ class FicError(Exception):
     """A mistake that the user can mend. The message names the cause and the fix; the command exits 2."""
 
 
+class Unreachable(FicError):
+    """A model or data set could not be downloaded. A dry run says so, and checks the rest."""
+
+
 class Fault(Exception):
     """The machinery lost one item. It is counted in `errors`, never as a wrong answer; the run goes on."""
 

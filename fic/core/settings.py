@@ -132,6 +132,8 @@ class Compute(Settings):
     """Tokens in one pass through the model: 512 on a CPU, 4096 on a GPU. It sets memory, not results."""
     gradient_checkpointing: bool = False
     """Recompute activations in the backward pass, for less memory."""
+    device_gib: PositiveFloat | None = None
+    """One device's memory, for `--dry-run`. By default this machine's, or 80 where it lacks the job's GPUs."""
     requests: PositiveInt = 16
     """The most requests in flight to one server."""
     request_timeout: PositiveFloat = 600

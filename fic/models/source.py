@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import GatedRepoError
+from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
 
-from fic.core.errors import FicError
+from fic.core.errors import FicError, Unreachable
 
 SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken"]
 ELSEWHERE = ["original/*", "onnx/*", "consolidated*"]
@@ -53,12 +53,14 @@ def _download(name: str, patterns: list[str], revision: str | None = None) -> Pa
             snapshot_download(name, revision=revision, allow_patterns=patterns, ignore_patterns=ELSEWHERE)
         )
     except GatedRepoError as error:
-        raise FicError(
+        raise Unreachable(
             f"The model {name} is gated. Accept its licence on huggingface.co, and set HF_TOKEN."
         ) from error
     except Exception as error:  # the hub's client lets its transport's own errors through
         cause = str(error).strip().split("\n")[0]
-        raise FicError(f"The model {name} is no folder here, and the hub did not give it: {cause}") from error
+        misspelt = "/" not in name or isinstance(error, RepositoryNotFoundError | HFValidationError)
+        kind = FicError if misspelt else Unreachable
+        raise kind(f"The model {name} is no folder here, and the hub did not give it: {cause}") from error
 
 
 def locate(name: str, revision: str | None = None) -> ModelFiles:

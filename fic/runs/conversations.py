@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from fic.core.records import Label, Message, Transcript
-from fic.runs.files import Journal
+from fic.runs import team
+from fic.runs.files import Journal, remove
+from fic.runs.ranks import rank
 
 STAGES = ("base", "warm_start", "trained")
+_PART = "conversations.rank-{}.jsonl"
 
 
 class Key(NamedTuple):
@@ -92,20 +95,40 @@ class Conversations:
     """The stored conversations that are among the `wanted`.
 
     Any other, and any that a fault ended, moves to `set_aside.jsonl`. It comes back if it is wanted again.
+    Ranks after the first write to a file each, which `merge` or the next run empties into the common one.
     """
 
     def __init__(self, folder: Path, wanted: Collection[Key]) -> None:
-        self._journal, aside = Journal(folder / "conversations.jsonl"), Journal(folder / "set_aside.jsonl")
-        current = read_conversations(folder)
+        self._journal = Journal(folder / (_PART.format(rank()) if rank() else "conversations.jsonl"))
+        self._new: list[Conversation] = []
+        self.held, self.unwanted = team.first(lambda: self._sort_out(folder, wanted))
+
+    def _sort_out(self, folder: Path, wanted: Collection[Key]) -> tuple[dict[Key, Conversation], int]:
+        aside, parts = Journal(folder / "set_aside.jsonl"), sorted(folder.glob(_PART.format("*")))
+        common = read_conversations(folder)
+        current = common + [Conversation(**line) for part in parts for line in Journal(part)]
         earlier = [Conversation(**line) for line in aside]
-        self.held = {c.key: c for c in [*earlier, *current] if c.key in wanted and not c.error}
-        self.unwanted = sum(c.key not in wanted for c in current)
+        held = {c.key: c for c in [*earlier, *current] if c.key in wanted and not c.error}
+        there = {(c.key, c.error) for c in earlier}
         for conversation in current:
-            if conversation.key not in self.held:
+            if conversation.key not in held and (conversation.key, conversation.error) not in there:
+                there.add((conversation.key, conversation.error))
                 aside.append(conversation.model_dump())
-        if list(self.held.values()) != current:
-            self._journal.rewrite(c.model_dump() for c in self.held.values())
+        if list(held.values()) != common:
+            self._journal.rewrite(c.model_dump() for c in held.values())
+        for part in parts:
+            remove(part)
+        return held, len({c.key for c in current if c.key not in wanted})
 
     def add(self, conversation: Conversation) -> None:
         self._journal.append(conversation.model_dump())
-        self.held[conversation.key] = conversation
+        self._new.append(conversation)
+
+    def merge(self) -> None:
+        """Bring together what the ranks have added, in `held` and in the common file."""
+        shares, self._new = team.share(self._new), []
+        self.held |= {c.key: c for share in shares for c in share}
+        if any(shares[1:]):
+            team.first(lambda: self._journal.rewrite(c.model_dump() for c in self.held.values()))
+            if rank():
+                remove(self._journal.path)

@@ -1,5 +1,6 @@
 """Writes that survive a kill at any moment: whole files by rename, journals by line."""
 
+import errno
 import json
 import os
 import shutil
@@ -13,6 +14,11 @@ from fic.core.errors import FicError
 FORMAT = 1
 
 
+def is_full_disk(error: BaseException) -> bool:
+    """By its text, as safetensors and tokenizers have errors of their own."""
+    return any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT))
+
+
 def remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)
@@ -20,19 +26,45 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def _scratch(path: Path) -> Path:
+    return path.with_name(f".{path.name}.partial")
+
+
+def discard(path: Path) -> None:
+    """Remove a folder so that no part of it is ever left under its name."""
+    remove(_scratch(path))
+    if path.exists():
+        remove(path.rename(_scratch(path)))
+
+
+def sweep(folder: Path) -> None:
+    """Remove what killed processes left half-written."""
+    for pattern in (".*.partial", "*/.*.partial"):
+        for path in list(folder.glob(pattern)):
+            remove(path)
+
+
+def flush(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, is on disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """A scratch path for a file or folder, which takes the name `path` only once it is whole and on disk."""
-    scratch = path.with_name(f".{path.name}.partial")
+    scratch = _scratch(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     remove(scratch)
     try:
         yield scratch
         for part in [scratch, *scratch.rglob("*")]:
-            if part.is_file():
-                with part.open("rb") as file:
-                    os.fsync(file.fileno())
+            flush(part)
         scratch.replace(path)
+        flush(path.parent)
     finally:
         remove(scratch)
 
@@ -84,11 +116,12 @@ class Journal:
 
     def append(self, record: dict[str, Any]) -> None:
         self.path.parent.mkdir(exist_ok=True)
+        mended, self._mended = self._mended, False  # a full disk may cut this line short too
         with self.path.open("ab") as file:
-            if not self._mended:
+            if not mended:
                 file.truncate(sum(map(len, self._lines())))
-                self._mended = True
             file.write(json.dumps({"format": FORMAT, **record}).encode() + b"\n")
+        self._mended = True
 
     def rewrite(self, records: Iterable[dict[str, Any]]) -> None:
         write_lines(self.path, ({"format": FORMAT, **record} for record in records))

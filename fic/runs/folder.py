@@ -3,7 +3,7 @@
 import logging
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -12,9 +12,10 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
-from fic.core.errors import FicError
+from fic.core.errors import FicError, Stopped
 from fic.core.settings import Recipe
-from fic.runs.files import FORMAT, read_json, write_json, write_text
+from fic.runs import team
+from fic.runs.files import FORMAT, is_full_disk, read_json, remove, sweep, write_json, write_text
 from fic.runs.progress import log
 
 PACKAGES = (
@@ -27,10 +28,11 @@ PACKAGES = (
     "math-verify",
     "sacrebleu",
     "lm_eval",
+    "deepspeed",
 )
 
 # Settings, and the files that would be wrong under other values of them.
-_ALL = ("conversations.jsonl", "rollouts/*", "lm_eval/*", "model")
+_ALL = ("conversations*.jsonl", "rollouts/*", "lm_eval/*", "model")
 _TRAINING = ("rollouts/*", "model")
 FIXED = {
     "model": _ALL,
@@ -45,9 +47,35 @@ FIXED = {
 }
 
 
+class _LogFile(logging.FileHandler):
+    """A full disk is reported by the work that it stops, not by each line that is lost."""
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        pass
+
+    def close(self) -> None:
+        with suppress(OSError):
+            super().close()
+
+
 @contextmanager
 def opened(folder: Path) -> Iterator[None]:
-    """Hold the folder, and copy the log into it."""
+    """Rank 0 holds the folder, and copies the log into it."""
+    try:
+        with ExitStack() as stack:
+            team.first(lambda: stack.enter_context(_held(folder)))
+            yield
+    except Exception as error:
+        if not is_full_disk(error):
+            raise
+        raise FicError(
+            f"The disk is full, or over its quota, and the run in {folder} has stopped ({error}). Nothing "
+            "that was stored is lost: make room, and the same command goes on."
+        ) from error
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[None]:
     if folder.is_file():
         raise FicError(f"{folder} is a file. Name a folder for the results.")
     if not (folder / "provenance.json").exists():
@@ -61,13 +89,25 @@ def opened(folder: Path) -> Iterator[None]:
         raise FicError(
             f"Another fic process is using {folder}. Wait for it, or name another folder."
         ) from None
-    handler, level = logging.FileHandler(folder / "run.log", encoding="utf-8", errors="replace"), log.level
+    with lock, _logged(folder / "run.log"):
+        if earlier(folder):
+            sweep(folder)
+        try:
+            yield
+        except Stopped:
+            remove(folder / team.STOP)
+            raise
+        remove(folder / team.STOP)  # one that came too late to matter
+
+
+@contextmanager
+def _logged(path: Path) -> Iterator[None]:
+    handler, level = _LogFile(path, encoding="utf-8", errors="replace"), log.level
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        with lock:
-            yield
+        yield
     finally:
         log.setLevel(level)
         log.removeHandler(handler)

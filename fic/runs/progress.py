@@ -8,6 +8,8 @@ from datetime import timedelta
 from rich import progress as bars
 from rich.console import Console
 
+from fic.runs.ranks import rank
+
 log = logging.getLogger("fic")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
@@ -28,7 +30,7 @@ class Progress:
             bars.TextColumn("{task.description}"),
             console=console,
             transient=True,
-            disable=not console.is_terminal,
+            disable=not console.is_terminal or rank() > 0,
         )
         self._task = self._bar.add_task("", total=total, completed=done)
 

@@ -18,3 +18,8 @@ def local_rank() -> int:
 
 def world() -> int:
     return int(os.environ.get("WORLD_SIZE", 1)) if launched() else 1
+
+
+def whose() -> str:
+    """What follows the title of work that is shared out."""
+    return f" (rank {rank()}'s share)" if world() > 1 else ""

@@ -1,7 +1,7 @@
 """The shard stage: from a recipe's sources to the tasks that are trained and tested on."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -19,11 +19,22 @@ from fic.runs.progress import Progress
 from fic.sharding import SHARDERS, shard
 from fic.sharding.checks import NO_REPLY
 from fic.sharding.logs import Fits, cut_logs, leans, stand_alone
+from fic.stages.roles import Local
 from fic.tasks.overlap import overlap
 from fic.tasks.sources import join, load
 
 _OUTCOME: TypeAdapter[Task | str] = TypeAdapter(Task | str)
 """A task that was cut, or why it was dropped."""
+
+ROUND = 512
+
+
+def rounds(tasks: Sequence[Task], model: Model) -> Iterator[Sequence[Task]]:
+    """Fixed groups, each on an empty cache. Logits depend on the batch, so only a whole group repeats."""
+    for start in range(0, len(tasks), ROUND):
+        if isinstance(model, Local):
+            model.forget()
+        yield tasks[start : start + ROUND]
 
 
 def fingerprint(tasks: Sequence[Task]) -> str:
@@ -79,21 +90,24 @@ class Items:
         known = {line["item"]: line for line in journal or ()}
         cut = partial(stand_alone, max_tokens=max_tokens) if self.are_logs else shard
 
-        async def outcome(task: Task) -> Task | str:
-            item = digest(task.record(), self.source.sharder, seed)
-            if item not in known:
-                kept, dropped = await cut([task], worker, seed=seed)
-                known[item] = {
-                    "item": item,
-                    "outcome": _OUTCOME.dump_python(kept[0] if kept else min(dropped), mode="json"),
-                }
+        def name(task: Task) -> str:
+            return digest(task.record(), self.source.sharder, seed)
+
+        async def work(task: Task) -> None:
+            kept, dropped = await cut([task], worker, seed=seed)
+            if (item := name(task)) not in known:
+                outcome = _OUTCOME.dump_python(kept[0] if kept else min(dropped), mode="json")
+                known[item] = {"item": item, "outcome": outcome}
                 if journal and not (whole and NO_REPLY in dropped):
                     journal.append(known[item])
-            bar.advance()
-            return _OUTCOME.validate_python(known[item]["outcome"])
+                bar.advance()
 
-        with Progress(f"shard {self.source.path}", len(self.tasks)) as bar:
-            outcomes = await each(outcome, self.tasks)
+        names = set(map(name, self.tasks))
+        with Progress(f"shard {self.source.path}", len(names), len(names & known.keys())) as bar:
+            for group in rounds(self.tasks, worker):
+                if missing := [task for task in group if name(task) not in known]:
+                    await each(work, group if isinstance(worker, Local) else missing)
+        outcomes = [_OUTCOME.validate_python(known[name(task)]["outcome"]) for task in self.tasks]
         if whole and (lost := outcomes.count(NO_REPLY)):
             raise FicError(
                 f"Faults of the sharder lost {lost} test items of {self.source.path}. "

@@ -17,8 +17,10 @@ from fic.core.records import LOGS, Task, Transcript
 from fic.core.seeds import derive, digest
 from fic.core.settings import Baseline, View
 from fic.evaluation.logs import preference, reply_measures
+from fic.runs import team
 from fic.runs.conversations import Conversation, Conversations, Key
 from fic.runs.progress import Progress, log
+from fic.runs.ranks import rank, whose, world
 from fic.stages.plan import Plan
 
 Diverges = Callable[[Transcript], float | None]
@@ -27,7 +29,7 @@ Diverges = Callable[[Transcript], float | None]
 
 class Measuring:
     def __init__(self, plan: Plan, folder: Path) -> None:
-        self.plan, self.settings = plan, plan.recipe.eval
+        self.plan, self.settings, self.folder = plan, plan.recipe.eval, folder
         self.wanted = dict(self._wanted())
         if not self.wanted:
             raise FicError(f"No test item has the view {' or '.join(self.settings.views)}. Name another.")
@@ -78,10 +80,11 @@ class Measuring:
         keys = sorted(self.missing(stage), key=lambda k: (k.view in SINGLE_TURN, -len(self.wanted[k].shards)))
         if done := sum(key.stage == stage for key in self.stored.held):
             log.info("measure %s: resumed with %d conversations stored", stage, done)
+        mine = keys[rank() :: world()]
         replies = sum(
-            1 if key.view in (*SINGLE_TURN, "multi_turn") else len(self.wanted[key].shards) for key in keys
+            1 if key.view in (*SINGLE_TURN, "multi_turn") else len(self.wanted[key].shards) for key in mine
         )
-        with Progress(f"measure {stage}, replies", replies) as bar:
+        with Progress(f"measure {stage}, replies{whose()}", replies) as bar:
 
             async def one(key: Key) -> None:
                 work = (
@@ -89,7 +92,8 @@ class Measuring:
                 )
                 self.stored.add(await work)
 
-            await each(one, keys)
+            await team.each_rank(lambda: each(one, mine), self.folder)
+        self.stored.merge()
         if errors := [c.error for key in keys if (c := self.stored.held[key]).error]:
             log.warning(
                 "%d conversations were lost to faults; the same command asks again. The first: %s",

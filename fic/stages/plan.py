@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from fic.conversation.users import Brief
-from fic.core.errors import Fault, FicError
+from fic.core.errors import Fault, FicError, Unreachable
 from fic.core.records import LOGS, Message, Task, Tool
 from fic.core.settings import Grading, Recipe, Source, Training
+from fic.models.connection import Address
 from fic.models.served import Served, is_served
 from fic.runs.files import atomic
-from fic.stages.data import Items, hold_out, keep_apart, read_items, sharder_model
+from fic.stages.data import Items, fingerprint, hold_out, keep_apart, read_items, sharder_model
 from fic.stages.roles import Local, Roles
 from fic.tasks.families import Families
 from fic.tasks.public import SPIDER, fetch
 from fic.tasks.sources import first_of_each_family
+from fic.training.trackers import check_trackers
 
 TINY = "tiny"
 
@@ -63,6 +65,15 @@ class Plan:
         picks = (warm and warm.best_of > 1) or (distil and distil.skip_teacher_failures)
         return bool(self.train and (picks or self.recipe.data.check_shards))
 
+    def identity(self) -> dict[str, Any]:
+        """What the recipe's names stood for."""
+        sharders = [items.source.sharder for items in self.train if items.worker]
+        checked = ["checked"] * self.recipe.data.check_shards
+        return {
+            "model_revision": self.model.files.identity() if isinstance(self.model, Local) else None,
+            "training_items": " ".join([fingerprint(self.train_tasks), *filter(None, sharders), *checked]),
+        }
+
     def describe(self) -> str:
         recipe, measuring = self.recipe, self.recipe.eval
 
@@ -75,12 +86,13 @@ class Plan:
         lines += [("test", items.summary()) for items in self.test]
         if recipe.warm_start and self.warm_start_tasks:
             lines.append(("warm start", work(recipe.warm_start, len(self.warm_start_tasks))))
-        if recipe.distil:
+        if recipe.distil and self.train:
             lines.append(
                 ("distil", f"{work(recipe.distil, len(self.train_tasks))}, {recipe.distil.divergence}")
             )
         sizes = f"{len(self.test_tasks)} items × {measuring.samples} × {', '.join(measuring.views)}"
-        lines.append(("measure", f"{sizes}; at {', '.join(self.stages)}"))
+        if self.test:
+            lines.append(("measure", f"{sizes}; at {', '.join(self.stages)}"))
         if measuring.baselines:
             lines.append(("baselines", ", ".join(measuring.baselines)))
         if recipe.retention.tasks:
@@ -92,7 +104,11 @@ class Plan:
             lines.append(
                 ("labels", "a grader takes part in training" if self.uses_labels else "none in training")
             )
-        return "\n".join(f"{name:<11}{text}" for name, text in lines)
+        return columns(lines)
+
+
+def columns(lines: list[tuple[str, str]]) -> str:
+    return "\n".join(f"{name:<11}{text}" for name, text in lines)
 
 
 def open_families(grading: Grading, roles: Roles) -> Families:
@@ -111,8 +127,20 @@ def _tiny_model(folder: Path) -> str:
     return str(folder)
 
 
-async def make_plan(recipe: Recipe, roles: Roles, folder: Path, begun: dict[str, Any] | None = None) -> Plan:
-    """`folder` receives the tiny model, if that is the recipe's. `begun` is a resumed run's provenance."""
+async def make_plan(
+    recipe: Recipe,
+    roles: Roles,
+    folder: Path,
+    begun: dict[str, Any] | None = None,
+    unreached: list[str] | None = None,
+) -> Plan:
+    """`folder` receives the tiny model, if that is the recipe's. `begun` is a resumed run's provenance.
+
+    Given the list `unreached`, data that cannot be downloaded is left out, and the cause is noted there.
+    """
+    check_trackers(recipe)
+    if recipe.compute.vllm:
+        Address.of_vllm(recipe.compute.vllm)
     data, trains = recipe.data, bool(recipe.warm_start or recipe.distil)
     if trains and not data.train:
         raise FicError("The recipe names nothing to train on. Add data.train=FILE.")
@@ -137,11 +165,20 @@ async def make_plan(recipe: Recipe, roles: Roles, folder: Path, begun: dict[str,
         except Fault:
             return False
 
-    async def read(source: Source) -> Items:
-        return await read_items(source, roles.get(sharder_model(source)), recipe.seed, model, fits)
+    async def read(sources: list[Source]) -> list[Items]:
+        found = []
+        for source in sources:
+            try:
+                found.append(
+                    await read_items(source, roles.get(sharder_model(source)), recipe.seed, model, fits)
+                )
+            except Unreachable as error:
+                if unreached is None:
+                    raise
+                unreached.append(str(error))
+        return found
 
-    train = [await read(source) for source in data.train if trains]
-    test = [await read(source) for source in data.test]
+    train, test = await read(data.train if trains else []), await read(data.test)
     if any(items.are_logs for items in test):
         raise FicError(
             "Chat logs have no grader, so they cannot be the test set. Train on them: `fic run logs`."
@@ -158,12 +195,12 @@ async def make_plan(recipe: Recipe, roles: Roles, folder: Path, begun: dict[str,
 
 def _check(plan: Plan) -> None:
     recipe = plan.recipe
-    if not plan.test:
+    if not (plan.test or recipe.data.test):
         raise FicError("The recipe names nothing to test on. Add data.test=FILE.")
     if plan.train and len(plan.stages) == 1:
         raise FicError("Chat logs have no warm start, so with distil=null there is nothing to train.")
     ids = Counter((task.family, task.task_id) for task in plan.test_tasks)
-    if (repeated := ids.most_common(1)[0])[1] > 1:
+    if ids and (repeated := ids.most_common(1)[0])[1] > 1:
         raise FicError(
             f"The task id '{repeated[0][1]}' is in more than one test source. Give each task its own."
         )

@@ -30,8 +30,15 @@ class _Loader(yaml.SafeLoader):
                 )
         return super().construct_mapping(node, deep)
 
+    def construct_yaml_int(self, node: yaml.ScalarNode) -> Any:
+        """YAML's usual reading of 4:00:00 is 14400, which sbatch would take for minutes."""
+        return node.value if ":" in node.value else super().construct_yaml_int(node)
 
-def _yaml(text: str | bytes, where: str) -> Any:
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
+
+
+def read_yaml(text: str | bytes, where: str) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -47,27 +54,56 @@ def parse_overrides(arguments: Sequence[str]) -> dict[str, Any]:
         key, equals, value = argument.partition("=")
         if not (key and equals):
             raise FicError(f"'{argument}' is not an override. Write key=value, such as distil.batch=4.")
-        overrides[key] = _yaml(value, f"The value of {key}")
+        overrides[key] = read_yaml(value, f"The value of {key}")
     return overrides
 
 
 def read_recipe(name: str | Path, overrides: Overrides) -> Recipe:
     """`name` is a shipped recipe's or a YAML file's."""
+    return build_recipe(_tree(str(name), ()), overrides, f"Recipe {name}")
+
+
+def _tree(name: str, heirs: tuple[Path, ...]) -> dict[str, Any]:
+    """A recipe's keys over those of the one that it extends. `heirs` are the files that led here."""
     shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
-    path = shipped.get(str(name), Path(name))
+    path = shipped.get(name) or (heirs[-1].parent if heirs else Path()) / name
     if not path.is_file():
-        raise FicError(f"There is no recipe or file '{name}'. {suggest(path.stem, shipped)}")
-    tree = _yaml(path.read_bytes(), str(path))
+        where = (
+            f"{heirs[-1]} extends '{name}', but there is no such recipe, and no file {path}." if heirs else ""
+        )
+        raise FicError(f"{where or f'There is no recipe or file {name!r}.'} {suggest(path.stem, shipped)}")
+    if any(map(path.samefile, heirs)):
+        raise FicError(f"A recipe extends itself: {' extends '.join(map(str, [*heirs, path]))}.")
+    tree = read_yaml(path.read_bytes(), str(path))
     if not isinstance(tree, dict):
         raise FicError(
             f"{path} is {'no recipe' if tree else 'empty'}. A recipe has keys, such as `model: NAME`."
         )
     if (version := tree.pop("format", FORMAT)) != FORMAT:
         raise FicError(f"{path} has format {version}, and this fic reads format {FORMAT}. Upgrade fic.")
-    return build_recipe(tree, overrides, f"Recipe {name}")
+    if "extends" not in tree:
+        return tree
+    if not isinstance(base := tree.pop("extends"), str):
+        raise FicError(f"{path}: extends takes one recipe's name or file (it is {base!r}).")
+    return dict(_merged(_tree(base, (*heirs, path)), tree))
+
+
+def _merged(base: Any, own: Any) -> Any:
+    """Sections are joined key by key. Any other value, a list or null included, replaces the base's."""
+    if not isinstance(own, dict):
+        return own
+    below = _branches(base)
+    return below | {key: _merged(below.get(key), value) for key, value in own.items()}
+
+
+def _branches(tree: Any) -> dict[str, Any]:
+    """A plain string stands for a source's `path`."""
+    return tree if isinstance(tree, dict) else {"path": tree} if isinstance(tree, str) else {}
 
 
 def build_recipe(tree: dict[str, Any], overrides: Overrides, where: str = "Settings") -> Recipe:
+    if "extends" in overrides:
+        raise FicError("extends is for recipe files, and cannot be overridden. Name that recipe itself.")
     for key, value in overrides.items():
         tree = _with(tree, key.split("."), value)
     try:
@@ -80,7 +116,9 @@ def build_recipe(tree: dict[str, Any], overrides: Overrides, where: str = "Setti
             hint = suggest(str(first["loc"][-1]), _keys_at(first["loc"][:-1]))
             raise FicError(f"{where}: there is no key {key}. {hint}") from error
         given = "" if isinstance(first["input"], dict) else f" (it is {first['input']!r})"
-        raise FicError(f"{where}: {key}: {first['msg'].removeprefix('Value error, ')}{given}.") from error
+        raise FicError(
+            f"{where}: {key and key + ': '}{first['msg'].removeprefix('Value error, ')}{given}."
+        ) from error
 
 
 def _with(tree: Any, path: list[str], value: Any) -> Any:
@@ -92,7 +130,7 @@ def _with(tree: Any, path: list[str], value: Any) -> Any:
         if key.isdigit() and int(key) < len(tree):
             return [_with(entry, rest, value) if i == int(key) else entry for i, entry in enumerate(tree)]
         return [_with(entry, path, value) for entry in tree]
-    branches = tree if isinstance(tree, dict) else {"path": tree} if isinstance(tree, str) else {}
+    branches = _branches(tree)
     return {**branches, key: _with(branches.get(key), rest, value)}
 
 
@@ -108,4 +146,4 @@ def _keys_at(location: Sequence[str | int]) -> list[str]:
     for step in location:
         if step in schema.model_fields:
             schema = section(schema.model_fields[str(step)].annotation) or schema
-    return list(schema.model_fields)
+    return [*schema.model_fields, *([] if location else ["extends"])]

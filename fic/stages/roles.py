@@ -28,6 +28,11 @@ class Local:
     def unload(self) -> None:
         self.__dict__.pop("engine", None)
 
+    def forget(self) -> None:
+        """Empty the cache, so that the replies to come do not depend on those before."""
+        if engine := self.__dict__.get("engine"):
+            self.engine = type(engine)(engine.model, engine.renderer, engine.compute)
+
     async def reply(
         self, messages: Sequence[Message], sampling: Sampling, seed: int, tools: Sequence[Tool] = ()
     ) -> Reply:

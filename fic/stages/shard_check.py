@@ -12,7 +12,7 @@ from fic.core.seeds import derive
 from fic.core.settings import View
 from fic.runs.files import read_json, write_json
 from fic.runs.progress import Progress
-from fic.stages.data import Items, fingerprint
+from fic.stages.data import Items, fingerprint, rounds
 from fic.tasks.families import Families
 
 LEAST_RATIO = 0.8
@@ -47,13 +47,15 @@ async def check_shards(
         return "worse as concat than as full" if concat < LEAST_RATIO * full else None
 
     tasks = [task for task in items.tasks if task.family != LOGS]
-    path = store and store / f"checked-{fingerprint(tasks)}.json"
-    if path and path.exists():
-        reasons = read_json(path)["reasons"]
-    else:
-        with Progress("check shards", len(tasks)) as bar:
-            reasons = await each(fault, tasks)
+    reasons: list[str | None] = []
+    for group in rounds(tasks, model):
+        path = store and store / f"checked-{fingerprint(group)}.json"
+        if path and path.exists():
+            reasons += read_json(path)["reasons"]
+            continue
+        with Progress("check shards", len(tasks), len(reasons)) as bar:
+            reasons += await each(fault, group)
         if path:
-            write_json(path, {"reasons": reasons})
+            write_json(path, {"reasons": reasons[-len(group) :]})
     for reason in sorted(set(filter(None, reasons))):
         items.drop([task for task, its in zip(tasks, reasons, strict=True) if its == reason], reason)

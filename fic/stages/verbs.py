@@ -1,11 +1,10 @@
 """What `import fic` offers, and the commands call."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping
+from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from fic.conversation.loop import each
@@ -20,8 +19,12 @@ from fic.runs.folder import earlier
 from fic.runs.progress import log
 from fic.runs.results import Results
 from fic.stages import run as runner
+from fic.stages.cluster import fetching, sweep
+from fic.stages.cluster.launch import launch, orders_for
+from fic.stages.cluster.submit import queue
 from fic.stages.data import read_items, read_tasks, sharder_model
-from fic.stages.plan import make_plan, open_families
+from fic.stages.dry_run import check_recipe
+from fic.stages.plan import open_families
 from fic.stages.recipes import build_recipe, read_recipe
 from fic.stages.roles import Roles
 from fic.stages.shard_check import check_shards
@@ -43,6 +46,11 @@ def _wait(work: Coroutine[Any, Any, T]) -> T:
     return asyncio.run(work)
 
 
+def _run(recipe: Recipe, folder: Path) -> Results:
+    orders = orders_for(recipe, folder)
+    return launch(orders) if orders else _wait(runner.run(recipe, folder))
+
+
 def _measuring(model: str, data: str | Path, overrides: Overrides) -> Recipe:
     tree = {"model": model, "data": {"test": str(data)}, "warm_start": None, "distil": None}
     return build_recipe(tree, overrides or {})
@@ -50,35 +58,34 @@ def _measuring(model: str, data: str | Path, overrides: Overrides) -> Recipe:
 
 def run(recipe: str | Path, out: str | Path, overrides: Overrides = None) -> Results:
     """Run a shipped recipe or a YAML file into the folder `out`. The same call again resumes."""
-    return _wait(runner.run(read_recipe(recipe, overrides or {}), Path(out)))
+    return _run(read_recipe(recipe, overrides or {}), Path(out))
 
 
 def dry_run(recipe: str | Path, out: str | Path | None = None, overrides: Overrides = None) -> str:
     """Check all that needs no weights, and give the plan as text."""
-    return _wait(runner.dry_run(read_recipe(recipe, overrides or {}), Path(out) if out else None))
+    return _wait(check_recipe(read_recipe(recipe, overrides or {}), Path(out) if out else None))
 
 
 def evaluate(model: str | Path, data: str | Path, out: str | Path, overrides: Overrides = None) -> Results:
     """Measure a model's gap. The same call again asks only for what is missing."""
-    return _wait(runner.run(_measuring(str(model), data, overrides), Path(out)))
+    return _run(_measuring(str(model), data, overrides), Path(out))
 
 
 def fetch(recipe: str | Path, overrides: Overrides = None) -> None:
     """Download every model and data set that a run of the recipe opens."""
-    settings = read_recipe(recipe, overrides or {})
+    _wait(fetching.fetch(read_recipe(recipe, overrides or {})))
 
-    async def work(scratch: Path) -> None:
-        async with aclosing(Roles(settings.chat, settings.compute)) as roles:
-            await make_plan(settings, roles, scratch)
-            for model in roles.local():
-                model.files.weights()
 
-    with TemporaryDirectory() as scratch:
-        _wait(work(Path(scratch)))
-    if settings.retention.tasks:
-        from fic.evaluation import retention
-
-        retention.fetch(settings.retention)
+def submit(
+    recipes: str | Path | Sequence[str | Path],
+    out: str | Path,
+    overrides: Overrides = None,
+    seeds: Sequence[int] = (),
+    site: str | Path | None = None,
+) -> str:
+    """Queue a recipe on Slurm, and give the job's id. Several recipes, or `seeds`, make a job array."""
+    names = [recipes] if isinstance(recipes, str | Path) else recipes
+    return _wait(queue(sweep.runs(names, Path(out), overrides or {}, seeds, site), Path(out)))
 
 
 def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check: str | None = None) -> str:

@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from fic.core.errors import FicError, suggest
+from fic.core.errors import FicError, Unreachable, suggest
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _download(name: str, download: Download, path: Path) -> None:
             scratch = Path(folder) / path.name
             with httpx.stream("GET", download.url, follow_redirects=True, timeout=30) as response:
                 if not response.is_success:
-                    raise FicError(
+                    raise Unreachable(
                         f"'{name}' could not be downloaded: HTTP {response.status_code}. {by_hand}"
                     )
                 with scratch.open("wb") as file:
@@ -86,7 +86,7 @@ def _download(name: str, download: Download, path: Path) -> None:
                 raise FicError(f"The download of '{name}' fails its checksum and was discarded. {by_hand}")
             scratch.replace(path)
     except httpx.HTTPError as error:
-        raise FicError(f"'{name}' could not be downloaded: {error}. {by_hand}") from error
+        raise Unreachable(f"'{name}' could not be downloaded: {error}. {by_hand}") from error
     except OSError as error:
         raise FicError(
             f"'{name}' could not be stored: {error}. Set FIC_CACHE to a writable folder."

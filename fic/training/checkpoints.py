@@ -1,14 +1,24 @@
-"""A stage's checkpoints: `STAGE-STEP/`, each whole or absent."""
+"""A stage's checkpoints: `STAGE-STEP/`, each whole or absent.
 
+They hold every tensor in its full shape and under its own name, so any back end on any number of ranks can
+read them. Each rank writes some of the tensors, as `KIND-RANK.safetensors`.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-import torch
-from safetensors.torch import load_file, save_file
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
 
-from fic.runs.files import atomic, read_json, remove, write_json
+from fic.core.errors import FicError
+from fic.runs import team
+from fic.runs.files import atomic, discard, flush, read_json, write_json
+from fic.runs.ranks import rank, world
+from fic.training.backends.plain import MOMENTS
 from fic.training.student import Student
-
-WEIGHTS = "weights.safetensors"
 
 
 def saved(folder: Path, stage: str) -> list[Path]:
@@ -16,29 +26,73 @@ def saved(folder: Path, stage: str) -> list[Path]:
     return sorted(folder.glob(f"{stage}-*"))
 
 
-def save(student: Student, folder: Path, stage: str, step: int, last: bool, keep: int) -> None:
-    with atomic(folder / f"{stage}-{step:07}") as scratch:
-        scratch.mkdir()
-        save_file({name: weight.detach() for name, weight in student.weights.items()}, scratch / WEIGHTS)
-        if not last:
-            torch.save(
-                {"optimizer": student.optimizer.state_dict(), "teacher": student.averaged},
-                scratch / "resume.pt",
-            )
-        write_json(scratch / "state.json", {"stage": stage, "step": step})
+def prune(folder: Path, stage: str, keep: int) -> None:
     for old in saved(folder, stage)[:-keep]:
-        remove(old)
+        discard(old)
 
 
-@torch.no_grad()
+def save(student: Student, folder: Path, stage: str, step: int, last: bool, keep: int) -> None:
+    """The `last` of a stage holds the trained weights alone."""
+    backend = student.backend
+    with ExitStack() as stack:
+        scratch = team.first(lambda: stack.enter_context(atomic(folder / f"{stage}-{step:07}")))
+        _write(scratch, "weights", student.weights, backend.whole)
+        if not last:
+            _write(scratch, "teacher", student.averaged, backend.whole)
+            for kind in MOMENTS:
+                _write(scratch, kind, student.weights, partial(backend.moment, kind=kind))
+
+        def finish() -> None:
+            state = {"stage": stage, "step": step, "optimizer_steps": None if last else student.steps}
+            write_json(scratch / "state.json", state)
+            stack.close()
+            prune(folder, stage, keep)
+
+        team.first(finish)
+
+
+def _write(folder: Path, kind: str, weights: Mapping[str, Tensor], whole: Callable[[Tensor], Tensor]) -> None:
+    mine = {}
+    for place, (name, weight) in enumerate(weights.items()):
+        tensor = whole(weight)
+        if place % world() == rank():
+            mine[name] = tensor.cpu().contiguous()
+    with team.together():
+        if mine:
+            folder.mkdir(exist_ok=True)
+            save_file(mine, path := folder / f"{kind}-{rank()}.safetensors")
+            flush(path)
+
+
+def read(checkpoint: Path, kind: str, weights: Mapping[str, Tensor]) -> Iterator[tuple[Tensor, Tensor]]:
+    """Each of `weights` with what is stored for it, one at a time."""
+    lacking = set(weights)
+    try:
+        for path in sorted(checkpoint.glob(f"{kind}-*.safetensors")):
+            with safe_open(path, "pt") as file:
+                for name in sorted(lacking.intersection(file.keys())):
+                    lacking.remove(name)
+                    yield weights[name], file.get_tensor(name)
+        if lacking:
+            raise SafetensorError(f"it lacks the {kind} of {min(lacking)}")
+    except SafetensorError as error:
+        raise FicError(
+            f"{checkpoint} is damaged: {error}. Delete it, and the run goes on from the one before."
+        ) from error
+
+
 def restore(student: Student, checkpoint: Path) -> int:
     """Put the student back as it was, and give the number of updates that it had had in that stage."""
-    step = read_json(checkpoint / "state.json")["step"]
-    for name, weight in load_file(checkpoint / WEIGHTS).items():
-        student.weights[name].copy_(weight)
-    if (checkpoint / "resume.pt").exists():
-        state = torch.load(checkpoint / "resume.pt", map_location="cpu")
-        student.optimizer.load_state_dict(state["optimizer"])
-        for name, weight in state["teacher"].items():
-            student.averaged[name].copy_(weight)
-    return int(step)
+    state, backend = team.first(lambda: read_json(checkpoint / "state.json")), student.backend
+    if unfinished := state["optimizer_steps"] is not None:
+        student.resume_stage(state["optimizer_steps"])
+    with team.together():
+        for weight, stored in read(checkpoint, "weights", student.weights):
+            backend.put(weight, stored)
+        if unfinished:
+            for weight, stored in read(checkpoint, "teacher", student.averaged):
+                backend.put(weight, stored)
+            for kind in MOMENTS:
+                for weight, stored in read(checkpoint, kind, student.weights):
+                    backend.put_moment(weight, kind, stored)
+    return int(state["step"])

@@ -1,17 +1,19 @@
 """The loss of one update, and its gradient, in passes of bounded size."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from itertools import zip_longest
 
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from fic.core.settings import Divergence
-from fic.models.forward import head, is_packed, reply_states, shared_length
+from fic.models.forward import is_packed, reply_states, shared_length
 from fic.training.divergence import divergence
+from fic.training.pair import Head, Pair
 
 # Logits held at once, for each of student and teacher.
 LOGITS = {"cpu": 2**22, "cuda": 2**26}
@@ -40,77 +42,116 @@ class Objective:
     teacher_temperature: float = 1.0
 
 
-def accumulate(
-    student: Any,
-    teacher: Any,
-    examples: Sequence[Example],
-    objective: Objective,
-    pass_tokens: int,
-    autocast: bool = False,
-) -> dict[str, float]:
-    """Each term's mean. Unless gradients are off, also adds the loss's gradient to the student's."""
-    tokens: Counter[str] = Counter()
-    for example in examples:
-        tokens[example.term] += len(example.reply)
-    names = sorted(tokens)
-    sums = torch.zeros(len(names), dtype=torch.float64, device=student.device)
-    scales = torch.tensor([objective.weights.get(n, 1.0) / tokens[n] for n in names], device=student.device)
-    precision = torch.autocast(student.device.type, torch.bfloat16, enabled=autocast)
-    student_head, teacher_head = head(student), teacher and head(teacher)
-    rows = max(1, LOGITS[student.device.type] // student.config.get_text_config().vocab_size)
+_IDLE = Example("", [0], [0], [0])
+"""What a rank runs when it has no example left, as the others' collectives wait for it."""
 
-    def per_token(states: Tensor, target: Tensor) -> Tensor:
+
+class Update:
+    """The loss on `examples`, of which this rank takes its share. Every rank is given them all."""
+
+    def __init__(
+        self, pair: Pair, examples: Sequence[Example], objective: Objective, autocast: bool, world: int = 1
+    ) -> None:
+        self.examples, self.objective, self.world = examples, objective, world
+        self.packed, self.device = is_packed(pair.student), pair.student.device
+        self.tokens: Counter[str] = Counter()
+        for example in examples:
+            self.tokens[example.term] += len(example.reply)
+        self.names = [*sorted(self.tokens), _IDLE.term]
+        self.sums = torch.zeros(len(self.names), dtype=torch.float64, device=self.device)
+        # Back ends take the mean of the ranks' gradients, and the sum is wanted.
+        scales = [world * objective.weights.get(name, 1.0) / self.tokens[name] for name in self.names[:-1]]
+        self.scales = torch.tensor([*scales, 0.0], device=self.device)
+        self.rows = max(1, LOGITS[self.device.type] // pair.student.config.get_text_config().vocab_size)
+        # Its cache would hold a narrow copy of every layer until the pass ends.
+        self.precision = torch.autocast(self.device.type, torch.bfloat16, autocast, cache_enabled=False)
+
+    def passes(self, most_tokens: int, rank: int = 0) -> list[Callable[[Pair], Tensor]]:
+        """As many on each rank, and the teacher runs in the same ones."""
+        shares = [
+            list(_passes(share, most_tokens)) if self.packed else [[example] for example in share]
+            for share in _shares(self.examples, self.world)
+        ]
+        idle: list[Example] = []
+        abreast = list(zip_longest(*shares, fillvalue=idle)) or [(idle,) * self.world]
+        return [
+            partial(self._pass, batches[rank], any(e.teacher_prompt for batch in batches for e in batch))
+            for batches in abreast
+        ]
+
+    def means(self, sums: Sequence[list[float]]) -> dict[str, float]:
+        """Each term's mean, from the `sums` of all ranks."""
+        totals = map(sum, zip(*sums, strict=True))
+        return {name: total / self.tokens[name] for name, total in zip(self.names[:-1], totals, strict=False)}
+
+    def _pass(self, batch: list[Example], teaches: bool, pair: Pair) -> Tensor:
+        distilled = [e for e in batch if e.teacher_prompt]
+        supervised = [e for e in batch if not e.teacher_prompt] if batch else [_IDLE]
+        batch = distilled + supervised
+        targets: list[Tensor] = []
+        with self.precision:
+            if teaches:
+                with torch.no_grad():
+                    views = [(e.teacher_prompt or [], e.reply) for e in distilled or [_IDLE]]
+                    taught = reply_states(pair.teacher, views)
+                targets += taught.split(self.rows) if distilled else []
+            states = reply_states(pair.student, [(e.prompt, e.reply) for e in batch])
+        if supervised:
+            ids = [token for e in supervised for token in e.reply]
+            targets += torch.tensor(ids, device=self.device).split(self.rows)
+        terms = torch.tensor([self.names.index(e.term) for e in batch for _ in e.reply], device=self.device)
+        return pair.output(states, partial(self._score, targets, terms))
+
+    def _score(self, targets: list[Tensor], terms: Tensor, states: Tensor, *heads: Head) -> Tensor | None:
+        """Each chunk's logits are made, used and dropped; only its gradient by the states is kept."""
+        sizes, learns = [len(target) for target in targets], torch.is_grad_enabled()
+        chunks = [chunk.requires_grad_(learns) for chunk in states.detach().split(sizes)]
+        for chunk, target, term in zip(chunks, targets, terms.split(sizes), strict=True):
+            losses = self._per_token(chunk, target, *heads)
+            self.sums.index_add_(0, term, losses.detach().double())
+            if learns:
+                losses.backward(self.scales[term])
+        return torch.cat([chunk.grad for chunk in chunks]) if learns else None
+
+    def _per_token(self, states: Tensor, target: Tensor, student: Head, teacher: Head) -> Tensor:
         """`target` holds the teacher's states, or the ids to predict."""
-        with precision:
-            logits = student_head(states)
+        with self.precision:
+            logits = student(states)
             if not target.is_floating_point():
                 return cross_entropy(logits.float(), target, reduction="none")
             with torch.no_grad():
-                taught = teacher_head(target).float().div_(objective.teacher_temperature)
-        return divergence(logits, taught, objective.divergence, objective.beta)
+                taught = teacher(target).float().div_(self.objective.teacher_temperature)
+        return divergence(logits, taught, self.objective.divergence, self.objective.beta)
 
-    for batch in _passes(examples, pass_tokens) if is_packed(student) else ([e] for e in examples):
-        distilled = [e for e in batch if e.teacher_prompt]
-        supervised = [e for e in batch if not e.teacher_prompt]
-        batch = distilled + supervised
-        targets: list[Tensor] = []
-        with precision:
-            if distilled:
-                with torch.no_grad():
-                    targets += reply_states(
-                        teacher, [(e.teacher_prompt or [], e.reply) for e in distilled]
-                    ).split(rows)
-            states = reply_states(student, [(e.prompt, e.reply) for e in batch])
-        if supervised:
-            targets += torch.tensor([i for e in supervised for i in e.reply], device=states.device).split(
-                rows
-            )
-        terms = torch.tensor([names.index(e.term) for e in batch for _ in e.reply], device=states.device)
-        # Each chunk's logits are made, used and dropped; only its gradient by the states is kept.
-        sizes = [len(target) for target in targets]
-        chunks = [chunk.requires_grad_(states.requires_grad) for chunk in states.detach().split(sizes)]
-        for chunk, target, term in zip(chunks, targets, terms.split(sizes), strict=True):
-            losses = per_token(chunk, target)
-            sums.index_add_(0, term, losses.detach().double())
-            if states.requires_grad:
-                losses.backward(scales[term])
-        if states.requires_grad:
-            states.backward(torch.cat([chunk.grad for chunk in chunks]))
-    return {name: total / tokens[name] for name, total in zip(names, sums.tolist(), strict=True)}
+
+def _in_order(examples: Sequence[Example]) -> Iterator[tuple[Example, int, int]]:
+    """Sorted, which makes neighbours of common prefixes. Each with its tokens, and how many are new."""
+    ordered = sorted(examples, key=lambda example: example.prompt + example.reply)
+    reads = [example.prompt + example.reply[:-1] for example in ordered]
+    for example, before, ids in zip(ordered, [[], *reads], reads, strict=False):
+        yield example, len(ids), len(ids) - shared_length(before, ids)
+
+
+def _shares(examples: Sequence[Example], world: int) -> list[list[Example]]:
+    """A run of neighbours for each rank, of about equal work."""
+    costs = [(example, new + len(example.reply)) for example, _, new in _in_order(examples)]
+    shares: list[list[Example]] = [[] for _ in range(world)]
+    total, before = sum(cost for _, cost in costs), 0
+    for example, cost in costs:
+        shares[(2 * before + cost) * world // (2 * total)].append(example)
+        before += cost
+    return shares
 
 
 def _passes(examples: Sequence[Example], most_tokens: int) -> Iterator[list[Example]]:
-    """Passes of about equal size. Sorting brings together examples that share a prefix, which counts once."""
-    ordered = sorted(examples, key=lambda example: example.prompt + example.reply)
-    reads = [example.prompt + example.reply[:-1] for example in ordered]
+    """Passes of about equal size, in which a common prefix counts once."""
     batch: list[Example] = []
     size = 0
-    for example, before, ids in zip(ordered, [[], *reads], reads, strict=False):
-        new = len(ids) - shared_length(before, ids)
+    for example, length, new in _in_order(examples):
         # Starting afresh pays only if the example does not bring most of the pass along as its prefix.
-        if batch and size + new > most_tokens and len(ids) - new < size / 2:
+        if batch and size + new > most_tokens and length - new < size / 2:
             yield batch
-            batch, size, new = [], 0, len(ids)
+            batch, size, new = [], 0, length
         batch.append(example)
         size += new
     if batch:

@@ -1,10 +1,13 @@
-"""The model in training, with its teacher and its optimiser."""
+"""The model in training, with its teacher and its optimiser. All ranks call each method together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
+from peft import PeftModel
+from torch import Tensor
 
 from fic.core.errors import FicError
 from fic.core.seeds import derive
@@ -14,10 +17,12 @@ from fic.models.hardware import pass_tokens
 from fic.models.renderer import Renderer
 from fic.models.source import ModelFiles
 from fic.models.weights import for_generation, load, twin
+from fic.runs import team
+from fic.runs.ranks import rank, world
+from fic.training import backends
 from fic.training.adapter import add_adapter
-from fic.training.loss import Example, Objective, accumulate
-
-MAX_GRADIENT_NORM = 1.0
+from fic.training.loss import Example, Objective, Update
+from fic.training.pair import Pair, hollow, rebuilt
 
 
 def trained_weights(model: Any) -> dict[str, torch.nn.Parameter]:
@@ -29,22 +34,20 @@ class Student:
 
     def __init__(self, files: ModelFiles, renderer: Renderer, recipe: Recipe) -> None:
         self.renderer, self.compute = renderer, recipe.compute
-        self.model = load(
-            files, renderer.context, self.compute.dtype if recipe.lora else "float32", self.compute.device
-        )
         self.decay = recipe.distil.teacher_decay if recipe.distil else 1.0
-        # With LoRA the teacher is the very same weights, in a module tree that gets no adapter.
-        self.teacher = twin(self.model)
-        torch.manual_seed(derive(recipe.seed, "adapter"))
-        self.whole = add_adapter(self.model, recipe.lora) if recipe.lora else self.model.requires_grad_(True)
+        backend = backends.chosen(recipe)
+        with team.together():  # ranks load at their own pace, and a collective waits only minutes
+            self._load(files, recipe, backend.shards)
+        wholes = (self.whole, self._teacher_whole)
+        self._shells = {whole: hollow(whole) for whole in wholes if backend.shards}
+        self.pair = Pair(self.model, self.teacher)
+        self.backend = backend(self.pair, self.compute.dtype, widen=not recipe.lora)
         self.weights = trained_weights(self.whole)
-        self.averaged: dict[str, torch.Tensor] = {}
-        self._teacher_whole = self.teacher
-        if self.decay < 1 or not recipe.lora:
-            self._teacher_whole = twin(self.whole, self.weights.values())
-            self.teacher = self._teacher_whole.get_base_model() if recipe.lora else self._teacher_whole
-        if self.decay < 1:
-            self.averaged = {n: w for n, w in self._teacher_whole.named_parameters() if n in self.weights}
+        self.averaged = {
+            name: self._teacher_whole.get_parameter(name) for name in self.weights if self.decay < 1
+        }
+        self.steps = 0
+        """Updates that the optimiser has made in this stage."""
         if self.compute.gradient_checkpointing:
             self.model.gradient_checkpointing_enable({"use_reentrant": False})
             # Only the flag that checkpointing reads: dropout stays off, so the student scores as it sampled.
@@ -52,40 +55,85 @@ class Student:
                 layer.training = (
                     hasattr(layer, "_gradient_checkpointing_func") and layer is not self.model.base_model
                 )
-        self.begin_stage()
 
-    def begin_stage(self) -> None:
-        self.optimizer = torch.optim.AdamW(self.weights.values(), weight_decay=0.0, fused=True)
+    def _load(self, files: ModelFiles, recipe: Recipe, shards: bool) -> None:
+        dtype = str(self.compute.dtype)
+        if not recipe.lora:  # a back end that shards widens the source's weights layer by layer
+            dtype = "auto" if shards and dtype == "bfloat16" else "float32"
+        self.model = load(files, self.renderer.context, dtype, self.compute.device)
+        # With LoRA the teacher is the very same weights, in a module tree that gets no adapter.
+        self._teacher_whole = self.teacher = twin(self.model)
+        torch.manual_seed(derive(recipe.seed, "adapter"))
+        self.whole = add_adapter(self.model, recipe.lora) if recipe.lora else self.model.requires_grad_(True)
+        if self.decay < 1 or not recipe.lora:
+            # Sharding makes a copy in any case.
+            self._teacher_whole = twin(self.whole, [] if shards else trained_weights(self.whole).values())
+            self.teacher = self._teacher_whole.get_base_model() if recipe.lora else self._teacher_whole
+
+    def gathered(self, weights: dict[str, Any]) -> dict[str, Tensor]:
+        return {name: self.backend.whole(weight) for name, weight in weights.items()}
+
+    def _generating(self, whole: Any) -> Any:
+        """An unsharded copy, which calls no collective."""
+        if self.backend.shards:
+            dtype, parts = getattr(torch, self.compute.dtype), dict(whole.named_parameters())
+            whole = rebuilt(self._shells[whole], lambda name, _: self.backend.whole(parts[name]).to(dtype, copy=True))
+            # In place, as a second copy might not fit beside this one.
+            whole = whole.merge_and_unload() if isinstance(whole, PeftModel) else whole
+        return for_generation(whole, self.compute)
 
     def engine(self) -> Engine:
         """Generates with the weights as they are now. Drop it before the next update."""
-        return Engine(for_generation(self.whole, self.compute), self.renderer, self.compute)
+        return Engine(self._generating(self.whole), self.renderer, self.compute)
 
     def teacher_engine(self) -> Engine:
-        return Engine(for_generation(self._teacher_whole, self.compute), self.renderer, self.compute)
+        return Engine(self._generating(self._teacher_whole), self.renderer, self.compute)
 
     def losses(self, examples: Sequence[Example], objective: Objective) -> dict[str, float]:
-        size, narrow = pass_tokens(self.compute, self.model.device), self.compute.dtype == "bfloat16"
-        return accumulate(self.model, self.teacher, examples, objective, size, narrow)
+        """Each term's mean over all ranks. Adds the loss's gradient to the student's."""
+        update = Update(self.pair, examples, objective, self.compute.dtype == "bfloat16", world())
+        passes = update.passes(pass_tokens(self.compute, update.device), rank())
+        for number, work in enumerate(passes, 1):
+            self.backend.backward(work, last=number == len(passes))
+        return update.means(team.share(update.sums.tolist()))
 
     def update(self, examples: Sequence[Example], objective: Objective, rate: float) -> dict[str, float]:
         losses = self.losses(examples, objective)
-        norm = torch.nn.utils.clip_grad_norm_(self.weights.values(), MAX_GRADIENT_NORM).item()
+        norm = self.backend.step(rate)
         if not math.isfinite(norm + sum(losses.values())):
             raise FicError(
                 f"Training stopped before an update whose gradient has the norm {norm} (losses: {losses}). "
                 "Go on with compute.dtype=float32, or start in a new folder with a lower learning rate."
             )
-        self.optimizer.param_groups[0]["lr"] = rate
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        self.steps += 1
         return {**losses, "gradient_norm": norm}
 
-    @torch.no_grad()
-    def divergence(self, example: Example, objective: Objective) -> float:
-        return self.losses([example], objective)[example.term]
+    def begin_stage(self) -> None:
+        """The optimiser starts afresh."""
+        self.steps = 0
+        for state in self.backend.optimizer.state.values():
+            for tensor in state.values():
+                tensor.zero_()
+
+    def resume_stage(self, steps: int) -> None:
+        """Make the optimiser's state, by a step that moves nothing, for a checkpoint to fill."""
+        self.losses([], Objective())
+        self.backend.step(0.0)
+        self.steps = steps
+        for state in self.backend.optimizer.state.values():
+            state["step"].fill_(steps)
+
+    def scorer(self, engine: Engine) -> Callable[[Example, Objective], float]:
+        """Gives an example's loss with the weights of `engine`, and calls no collective."""
+        sharded = self.backend.shards
+        return partial(self._score, Pair(engine.model, self.teacher_engine().model) if sharded else self.pair)
 
     @torch.no_grad()
+    def _score(self, pair: Pair, example: Example, objective: Objective) -> float:
+        update = Update(pair, [example], objective, self.compute.dtype == "bfloat16")
+        pair(*update.passes(0))
+        return update.means([update.sums.tolist()])[example.term]
+
     def move_teacher(self) -> None:
         for name, weight in self.averaged.items():
-            weight.lerp_(self.weights[name], 1 - self.decay)
+            self.backend.own(weight).lerp_(self.backend.own(self.weights[name]), 1 - self.decay)

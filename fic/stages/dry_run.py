@@ -1,0 +1,50 @@
+"""`--dry-run`: all that can be checked without weights or servers, the plan, and what it will take."""
+
+from contextlib import aclosing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import cast
+
+from fic.core.errors import Unreachable
+from fic.core.settings import Chat, Recipe
+from fic.models.served import Served
+from fic.runs import folder as folders
+from fic.runs.progress import log
+from fic.stages.plan import columns, make_plan
+from fic.stages.roles import Local, Roles
+
+
+class _Forgiving(Roles):
+    """Notes a model that cannot be downloaded, and stands in for it: a plan asks no model for a reply."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe.chat, recipe.compute)
+        self.unreached: list[str] = []
+
+    def _open(self, name: str, chat: Chat, revision: str | None = None) -> Local | Served:
+        try:
+            return super()._open(name, chat, revision)
+        except Unreachable as error:
+            self.unreached.append(str(error))
+            return self.models.setdefault(name, cast(Served, object()))
+
+
+async def check_recipe(recipe: Recipe, folder: Path | None) -> str:
+    """The plan and its estimates, as text. Writes nothing in `folder`."""
+    with TemporaryDirectory() as scratch:
+        async with aclosing(_Forgiving(recipe)) as roles:
+            begun = folders.earlier(folder) if folder else None
+            plan = await make_plan(recipe, roles, Path(scratch), begun, roles.unreached)
+            causes = list(dict.fromkeys(roles.unreached))
+            if folder:
+                folders.refuse_changes(folder, recipe, **({} if causes else plan.identity()))
+            lines = []
+            if isinstance(plan.model, Local):
+                from fic.stages.estimates import estimate
+
+                lines += await estimate(plan, plan.model, folder or Path())
+    if causes:
+        log.warning("A run would stop here, as not all that it needs can be downloaded.")
+        lines += [("unchecked", cause) for cause in causes]
+        lines.append(("", "All else was checked. Estimates need the model, and count only the data above."))
+    return "\n".join(filter(None, [plan.describe(), columns(lines)]))

@@ -1,0 +1,4 @@
+# A model of the paper's range; whether the paper used this very one is not known.
+extends: paper
+model: allenai/OLMo-2-1124-7B-Instruct
+chat: {context: 4096}  # all that it reads

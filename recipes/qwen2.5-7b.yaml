@@ -1,0 +1,3 @@
+# A model of the paper's range; whether the paper used this very one is not known.
+extends: paper
+model: Qwen/Qwen2.5-7B-Instruct
