@@ -69,7 +69,7 @@ def training_round(work: Work) -> None:
     count(student.teacher.base_model.norm, "teacher_tokens")
 
     with meter.timing("rollout_s"):
-        lessons = asyncio.run(each(stage.writer(), range(work.rows)))
+        lessons = asyncio.run(each(asyncio.run(stage.writer()), range(work.rows)))
     phase = "student"
     with meter.timing("training_s"):
         for start in range(0, work.rows, UPDATE_ROWS):

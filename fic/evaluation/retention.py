@@ -5,7 +5,7 @@ import json
 import math
 import random
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
@@ -54,8 +54,15 @@ def fetch(settings: Retention) -> None:
             _load(settings)
 
 
-def score(model: str, settings: Retention, chat: Chat, compute: Compute, seed: int) -> list[dict[str, Any]]:
-    """A row for each task or group, metric and filter."""
+def score(
+    model: str,
+    settings: Retention,
+    chat: Chat,
+    compute: Compute,
+    seed: int,
+    pause: Callable[[], None] = lambda: None,
+) -> list[dict[str, Any]]:
+    """A row for each task or group, metric and filter. `pause` is called often, and may raise."""
     check(settings, model)
     if not settings.tasks:
         return []
@@ -75,9 +82,9 @@ def score(model: str, settings: Retention, chat: Chat, compute: Compute, seed: i
             )
             task.set_fewshot_seed(seed)
         if is_served(model):
-            lm, template = _Server(model, chat, compute, seed), "chat:server"
+            lm, template = _Server(model, chat, compute, seed, pause), "chat:server"
         else:
-            lm, template = _local(model, chat, compute, seed)
+            lm, template = _local(model, chat, compute, seed, pause)
         try:
             results = evaluate(
                 lm,
@@ -134,7 +141,7 @@ def _check_task(name: str, output_type: str, unsafe: bool | None, model: str) ->
         )
 
 
-def _local(model: str, chat: Chat, compute: Compute, seed: int) -> tuple[Any, str]:
+def _local(model: str, chat: Chat, compute: Compute, seed: int, pause: Callable[[], None]) -> tuple[Any, str]:
     """The model as lm-eval runs it, and the name of its chat template."""
     import torch
     from lm_eval.models.huggingface import HFLM
@@ -151,6 +158,7 @@ def _local(model: str, chat: Chat, compute: Compute, seed: int) -> tuple[Any, st
     renderer.tokenizer.chat_template = PINNED_DATE + template
     # The task says how to sample; a checkpoint's repetition penalty would apply even to greedy decoding.
     weights.generation_config = GenerationConfig(eos_token_id=sorted(renderer.stop_ids))
+    weights.register_forward_pre_hook(lambda *_: pause())
     torch.manual_seed(seed)
     lm = HFLM(
         weights,
@@ -180,6 +188,7 @@ class _Server:
     chat: Chat
     compute: Compute
     seed: int
+    pause: Callable[[], None]
     rank: int = 0
     world_size: int = 1
 
@@ -207,6 +216,7 @@ class _Server:
                 options.get("temperature", 0), options.get("top_p", 1), options["max_gen_toks"]
             )
             reply = await served.reply(json.loads(messages), sampling, derive(self.seed, place))
+            self.pause()
             return postprocess_generated_text(reply.text, options["until"], None)
 
         async with aclosing(Served(self.spec, self.compute, self.chat)) as served:

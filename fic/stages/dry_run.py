@@ -29,6 +29,14 @@ class _Forgiving(Roles):
             return self.models.setdefault(name, cast(Served, object()))
 
 
+async def check_here(recipe: Recipe, folder: Path) -> None:
+    """Fail as a run on this machine would before its weights load: with its sandbox, and the files it sees."""
+    with TemporaryDirectory() as scratch:
+        async with aclosing(Roles(recipe.chat, recipe.compute)) as roles:
+            plan = await make_plan(recipe, roles, Path(scratch), folders.earlier(folder))
+            folders.refuse_changes(folder, recipe, **plan.identity())
+
+
 async def check_recipe(recipe: Recipe, folder: Path | None) -> str:
     """The plan and its estimates, as text. Writes nothing in `folder`."""
     with TemporaryDirectory() as scratch:

@@ -1,5 +1,6 @@
 """The retention stage: the base and the exported model on lm-eval's tasks."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from fic.evaluation.statistics import estimate, ratio
 from fic.runs.files import read_json, write_json
 from fic.runs.progress import log
 from fic.runs.results import Row
+from fic.runs.team import heed_stop
 from fic.stages.plan import Plan
 from fic.stages.roles import Local
 
@@ -15,16 +17,14 @@ VIEW = "lm_eval"
 DEFINITIONS = (".yaml", ".yml", ".py")
 
 
-def _scores(plan: Plan, model: str, path: Path) -> list[dict[str, Any]]:
+def _scores(plan: Plan, model: str, folder: Path, name: str) -> list[dict[str, Any]]:
     from fic.evaluation import retention
 
-    recipe = plan.recipe
+    recipe, path, pause = plan.recipe, folder / VIEW / name, partial(heed_stop, folder)
     if not path.exists():
         log.info("lm-eval: scoring %s", model)
-        write_json(
-            path,
-            {"scores": retention.score(model, recipe.retention, recipe.chat, recipe.compute, recipe.seed)},
-        )
+        scores = retention.score(model, recipe.retention, recipe.chat, recipe.compute, recipe.seed, pause)
+        write_json(path, {"scores": scores})
     return read_json(path)["scores"]
 
 
@@ -42,7 +42,7 @@ def lm_eval_rows(plan: Plan, folder: Path) -> list[Row]:
     )
     settings, rows, base = digest(plan.recipe.retention.model_dump(), definitions)[:16], [], {}
     for stage, model in models.items():
-        for score in _scores(plan, model, folder / VIEW / f"{stage}-{settings}.json"):
+        for score in _scores(plan, model, folder, f"{stage}-{settings}.json"):
             items, key = score.pop("items", None), (score["task"], score["metric"], score["filter"])
             rows.append(Row(stage=stage, view=VIEW, **score))
             if stage == "base":

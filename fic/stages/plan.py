@@ -18,6 +18,7 @@ from fic.stages.roles import Local, Roles
 from fic.tasks.families import Families
 from fic.tasks.public import SPIDER, fetch
 from fic.tasks.sources import first_of_each_family
+from fic.training import backends
 from fic.training.trackers import check_trackers
 
 TINY = "tiny"
@@ -117,14 +118,17 @@ def open_families(grading: Grading, roles: Roles) -> Families:
     return Families(grading, roles.get(grading.judge))
 
 
-def _tiny_model(folder: Path) -> str:
+def model_name(recipe: Recipe, folder: Path) -> str:
+    """The tiny model is made in `folder`."""
+    if recipe.model != TINY:
+        return recipe.model
     from fic.models.tiny import make_tiny
     from fic.tasks.generated import generate
 
-    if not folder.exists():
-        with atomic(folder) as scratch:
+    if not (path := folder / "tiny-model").exists():
+        with atomic(path) as scratch:
             make_tiny(scratch, [shard.text for task in generate("train") for shard in task.shards])
-    return str(folder)
+    return str(path)
 
 
 async def make_plan(
@@ -142,13 +146,15 @@ async def make_plan(
     if recipe.compute.vllm:
         Address.of_vllm(recipe.compute.vllm)
     data, trains = recipe.data, bool(recipe.warm_start or recipe.distil)
+    if trains:
+        backends.check(recipe)
     if trains and not data.train:
         raise FicError("The recipe names nothing to train on. Add data.train=FILE.")
     if trains and is_served(recipe.model):
         raise FicError(
             f"{recipe.model} is served, and only a local model can be trained. Name its hub id or folder."
         )
-    name = _tiny_model(folder / "tiny-model") if recipe.model == TINY else recipe.model
+    name = model_name(recipe, folder)
     # The hub's main branch may have moved since the run began.
     model = roles.subject(name, begun.get("hub_revision") if begun and begun["model"] == name else None)
     if trains and isinstance(model, Local) and model.files.adapter:

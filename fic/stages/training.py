@@ -1,37 +1,64 @@
 """The training stages of a run. Asking for a stage's weights does whatever training they still need."""
 
 import random
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from fic.conversation.grading import task_grader
 from fic.conversation.logs import log_episode
 from fic.conversation.views import episode, has_view
-from fic.core.protocols import Episode
+from fic.core.protocols import Episode, Model
 from fic.core.records import LOGS, Task, Transcript
 from fic.core.settings import Distil
+from fic.runs import team
+from fic.stages.measuring import Diverges
 from fic.stages.plan import Plan
 from fic.stages.roles import Local
 from fic.training import checkpoints
 from fic.training.distil import Distillation
-from fic.training.export import export
+from fic.training.export import export_adapter, export_model
 from fic.training.loss import Example, Objective
-from fic.training.rounds import read_lessons, train
+from fic.training.rounds import Stage, read_lessons, train
 from fic.training.student import Student
+from fic.training.trackers import Trackers
+from fic.training.vllm import Vllm
 from fic.training.warm_start import WarmStarting
 
 
+@asynccontextmanager
+async def training(plan: Plan, model: Local, folder: Path, trackers: Trackers) -> AsyncIterator["Trainer"]:
+    recipe = plan.recipe
+    async with (
+        Vllm(model.files, model.renderer, recipe, folder) if recipe.compute.vllm else nullcontext() as vllm
+    ):
+        yield Trainer(plan, model, folder, trackers, vllm)
+
+
 class Trainer:
-    def __init__(self, plan: Plan, model: Local, folder: Path) -> None:
-        self.plan, self.model, self.folder = plan, model, folder
+    def __init__(self, plan: Plan, model: Local, folder: Path, trackers: Trackers, vllm: Vllm | None) -> None:
+        self.plan, self.model, self.folder, self.trackers, self.vllm = plan, model, folder, trackers, vllm
         self._student: Student | None = None
         self._done: set[str] = set()
 
     @property
     def student(self) -> Student:
         if self._student is None:
-            self._student = Student(self.model.files, self.model.renderer, self.plan.recipe)
+            self._student = Student(self.model.files, self.model.renderer, self.plan.recipe, self.vllm)
         return self._student
+
+    def _drop_student(self) -> None:
+        self.student.backend.close()
+        self._student = None
+
+    def _last_checkpoint(self) -> Path:
+        stage = Distillation.name if self.plan.recipe.distil else WarmStarting.name
+        return team.first(lambda: checkpoints.saved(self.folder / "checkpoints", stage)[-1])
+
+    async def _train(self, stage: Stage) -> None:
+        await train(self.student, stage, self.folder, self.plan.recipe.checkpoints, self.trackers)
 
     async def reach(self, stage: str) -> Student:
         """The student after `stage`. Stages are asked for in their order."""
@@ -41,15 +68,14 @@ class Trainer:
             plan.roles.unload()
         if recipe.warm_start and "warm_start" in due:
             briefs = [plan.brief(task) for task in plan.warm_start_tasks]
-            warm = WarmStarting(self.student, briefs, recipe.warm_start, recipe.data.vary, recipe.seed)
-            await train(self.student, warm, self.folder, recipe.checkpoints)
+            await self._train(
+                WarmStarting(self.student, briefs, recipe.warm_start, recipe.data.vary, recipe.seed)
+            )
         if recipe.distil and "trained" in due:
-            await train(self.student, self._distillation(recipe.distil), self.folder, recipe.checkpoints)
+            await self._train(self._distillation(recipe.distil))
             if recipe.distil.teacher_decay < 1:  # what is measured is set against the frozen teacher
-                self._student = None
-                checkpoints.restore(
-                    self.student, checkpoints.saved(self.folder / "checkpoints", Distillation.name)[-1]
-                )
+                self._drop_student()
+                checkpoints.restore(self.student, self._last_checkpoint())
         self._done |= due
         return self.student
 
@@ -64,26 +90,42 @@ class Trainer:
                 brief, view if has_view(brief, view) else "sharded", grader, vary=self.plan.recipe.data.vary
             )
 
-        rounds = sorted(self.folder.glob(f"rollouts/{WarmStarting.name}-*"))
-        asked = ([e for e in lesson.examples if e.asks] for path in rounds for lesson in read_lessons(path))
-        items = [partial(item, task) for task in self.plan.train_tasks]
-        return Distillation(self.student, items, list(filter(None, asked)), settings, self.plan.recipe.seed)
+        def questions() -> list[list[Example]]:
+            rounds = sorted(self.folder.glob(f"rollouts/{WarmStarting.name}-*"))
+            lessons = (lesson for path in rounds for lesson in read_lessons(path))
+            return list(filter(None, ([e for e in lesson.examples if e.asks] for lesson in lessons)))
 
-    def diverges(self, transcript: Transcript) -> float | None:
+        items = [partial(item, task) for task in self.plan.train_tasks]
+        return Distillation(self.student, items, team.first(questions), settings, self.plan.recipe.seed)
+
+    async def subject(self, stage: str) -> tuple[Model, Diverges | None]:
+        """The model to measure after `stage`, and for chat logs its divergence."""
+        student, settings = await self.reach(stage), self.plan.recipe.distil
+        engine = student.engine()
+        if settings and any(task.family == LOGS for task in self.plan.test_tasks):
+            return engine, partial(self._diverges, student.scorer(engine), settings)
+        return engine, None
+
+    def _diverges(
+        self, score: Callable[[Example, Objective], float], settings: Distil, transcript: Transcript
+    ) -> float | None:
         """The training divergence on a transcript's last reply, a token."""
-        last, settings, renderer = transcript.exchanges[-1], self.plan.recipe.distil, self.model.renderer
-        view = renderer.prompt(last.turn.single_turn, transcript.tools)
-        if (
-            not (settings and last.reply.reply_ids)
-            or len(view) + len(last.reply.reply_ids) > renderer.context
-        ):
+        last, renderer = transcript.exchanges[-1], self.model.renderer
+        view, ids = renderer.prompt(last.turn.single_turn, transcript.tools), last.reply.reply_ids
+        if not ids or len(view) + len(ids) > renderer.context:
             return None
         objective = Objective({}, settings.divergence, settings.beta, settings.teacher_temperature)
-        return self.student.divergence(
-            Example("distil", last.reply.prompt_ids, last.reply.reply_ids, view), objective
-        )
+        return score(Example("distil", last.reply.prompt_ids, ids, view), objective)
 
     async def export(self) -> None:
-        if not (self.folder / "model").exists():
-            export(await self.reach(self.plan.stages[-1]), self.model.files, self.folder)
-        self._student = None
+        files, target, checkpoint = self.model.files, self.folder / "model", None
+        if team.first(target.exists):
+            return
+        await self.reach(self.plan.stages[-1])
+        if self.plan.recipe.lora:
+            export_adapter(self.student, files, self.folder / "adapter")
+            files = replace(files, adapter=self.folder / "adapter")
+        else:
+            checkpoint = self._last_checkpoint()
+        self._drop_student()
+        team.first(lambda: export_model(files, checkpoint, target))

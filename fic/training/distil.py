@@ -88,10 +88,10 @@ class Distillation:
         verdict = await episode.grader(replace(transcript, exchanges=[Exchange(turn, reply)]))
         return (verdict.score or 0) < 1
 
-    def writer(self) -> Callable[[int], Awaitable[Lesson]]:
-        student = self.student.engine()
+    async def writer(self) -> Callable[[int], Awaitable[Lesson]]:
+        student = await self.student.writer()
         teacher_writes = self.settings.skip_teacher_failures or not self.settings.on_policy
-        teacher = self.student.teacher_engine() if teacher_writes else student
+        teacher = await self.student.teacher_writer() if teacher_writes else student
 
         async def write(number: int) -> Lesson:
             seed = derive(self.seed, number)

@@ -7,22 +7,25 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pydantic import TypeAdapter
 
 from fic.conversation.loop import each
-from fic.core.errors import FicError
+from fic.core.errors import FicError, Stopped
 from fic.core.records import Message
 from fic.core.seeds import derive
 from fic.core.settings import Checkpoints, Training
+from fic.runs import team
 from fic.runs.files import Journal
 from fic.runs.progress import Progress, log
+from fic.runs.ranks import rank, whose, world
 from fic.training import checkpoints
 from fic.training.loss import Example, Objective
 from fic.training.student import Student
+from fic.training.trackers import Trackers
 
 T = TypeVar("T")
 
@@ -48,7 +51,7 @@ class Stage(Protocol):
     @property
     def settings(self) -> Training: ...
 
-    def writer(self) -> Callable[[int], Awaitable[Lesson]]:
+    async def writer(self) -> Callable[[int], Awaitable[Lesson]]:
         """Gives the lesson of a conversation, by its number, with the weights as they are now."""
 
     def after_update(self) -> None: ...
@@ -80,61 +83,90 @@ def read_lessons(path: Path) -> list[Lesson]:
 
 
 async def _round(stage: Stage, folder: Path, index: int) -> list[Lesson]:
+    """Each rank writes a share of the conversations, and all get them all."""
     path, size = folder / "rollouts" / f"{stage.name}-{index:05}.jsonl", stage.settings.round
-    if path.exists():
-        return read_lessons(path)
-    numbers, write = range(index * size, min((index + 1) * size, stage.conversations)), stage.writer()
-    with Progress(f"{stage.name}, round {index + 1}, conversations", len(numbers)) as bar:
+    if stored := team.first(lambda: read_lessons(path)):
+        return stored
+    numbers, write = range(index * size, min((index + 1) * size, stage.conversations)), await stage.writer()
+    mine = numbers[rank() :: world()]
+    with Progress(f"{stage.name}, round {index + 1}, conversations{whose()}", len(mine)) as bar:
 
         async def one(number: int) -> Lesson:
             lesson = await write(number)
             bar.advance(math.nan)  # conversations end in a bunch, so their count foretells nothing
             return lesson
 
-        lessons = await each(one, numbers)
+        shares = team.share(await team.each_rank(lambda: each(one, mine), folder))
+    lessons = [shares[place % world()][place // world()] for place in range(len(numbers))]
     notes = Counter(note for lesson in lessons for note in lesson.notes)
     told = "; ".join(f"{note} ({count})" for note, count in notes.most_common())
     if notes:
         log.info("%s, round %d of %d conversations: %s", stage.name, index + 1, len(lessons), told)
-    Journal(path).rewrite(map(_LESSON.dump_python, lessons))
+    team.first(lambda: Journal(path).rewrite(map(_LESSON.dump_python, lessons)))
     return lessons
 
 
-async def train(student: Student, stage: Stage, folder: Path, saving: Checkpoints) -> None:
-    """Bring `student` to the end of `stage`, from the latest checkpoint if there is one."""
-    settings, done = stage.settings, 0
-    steps, per_round = math.ceil(stage.conversations / settings.batch), settings.round // settings.batch
+def _resume(student: Student, stage: Stage, folder: Path, keep: int) -> int:
+    """Go back to the stage's latest checkpoint, if it has one, and give the number of updates done."""
     student.begin_stage()
-    if earlier := checkpoints.saved(folder / "checkpoints", stage.name):
-        done = checkpoints.restore(student, earlier[-1])
-        if done == steps:
-            return
-        log.info("%s: resumed after update %d of %d", stage.name, done, steps)
+    earlier = team.first(lambda: checkpoints.saved(folder / "checkpoints", stage.name))
+    done = checkpoints.restore(student, earlier[-1]) if earlier else 0
     metrics = Journal(folder / "metrics.jsonl")
-    metrics.rewrite([line for line in metrics if line["stage"] != stage.name or line["step"] <= done])
+
+    def tidy() -> None:
+        checkpoints.prune(folder / "checkpoints", stage.name, keep)
+        metrics.rewrite([line for line in metrics if line["stage"] != stage.name or line["step"] <= done])
+
+    team.first(tidy)
+    return done
+
+
+async def train(
+    student: Student, stage: Stage, folder: Path, saving: Checkpoints, trackers: Trackers
+) -> None:
+    """Bring `student` to the end of `stage`. Asked to stop, all ranks save after the same update."""
+    settings, metrics = stage.settings, Journal(folder / "metrics.jsonl")
+    steps, per_round = math.ceil(stage.conversations / settings.batch), settings.round // settings.batch
+    if (done := _resume(student, stage, folder, saving.keep)) == steps:
+        return
+    if done:
+        log.info("%s: resumed after update %d of %d", stage.name, done, steps)
+
+    def save(step: int) -> None:
+        checkpoints.save(student, folder / "checkpoints", stage.name, step, step == steps, saving.keep)
+
+    def note(line: dict[str, Any]) -> None:
+        metrics.append(line)
+        trackers.update(line)
+
     started, writing, rounds = time.monotonic(), 0.0, 0
     with Progress(f"{stage.name}, updates", steps, done) as bar:
         for step in range(done, steps):
             index, place = divmod(step, per_round)
-            if step == done or place == 0:
-                before = time.monotonic()
-                lessons = await _round(stage, folder, index)
-                writing, rounds = writing + time.monotonic() - before, rounds + 1
+            try:
+                team.first(partial(team.heed_stop, folder))
+                if step == done or place == 0:
+                    before = time.monotonic()
+                    lessons = await _round(stage, folder, index)
+                    writing, rounds = writing + time.monotonic() - before, rounds + 1
+            except Stopped:
+                if step > done and step % saving.every:
+                    save(step)
+                log.info("%s: stopped, and saved, after update %d of %d", stage.name, step, steps)
+                raise
             batch = lessons[place * settings.batch : (place + 1) * settings.batch]
             if examples := [example for lesson in batch for example in lesson.examples]:
                 rate = learning_rate(settings.learning_rate, step, steps)
                 losses = student.update(examples, stage.objective, rate)
                 stage.after_update()
                 tokens = sum(len(example.reply) for example in examples)
-                metrics.append(
-                    {"stage": stage.name, "step": step + 1, "rate": rate, "tokens": tokens, **losses}
-                )
-            last = step + 1 == steps
-            if last and not any(line["stage"] == stage.name for line in metrics):
+                line = {"stage": stage.name, "step": step + 1, "rate": rate, "tokens": tokens, **losses}
+                team.first(partial(note, line))
+            if step + 1 == steps and not student.steps:
                 causes = sorted({note for lesson in lessons for note in lesson.notes})
                 raise FicError(f"The {stage.name} stage had nothing to learn from: {'; '.join(causes)}.")
-            if last or (step + 1) % saving.every == 0:
-                checkpoints.save(student, folder / "checkpoints", stage.name, step + 1, last, saving.keep)
+            if step + 1 == steps or (step + 1) % saving.every == 0:
+                save(step + 1)
             pace = (time.monotonic() - started - writing) / (step + 1 - done)
             bar.advance(pace * (steps - step - 1) + writing / rounds * ((steps - 1) // per_round - index))
             await asyncio.sleep(0)  # lets Ctrl-C through

@@ -23,6 +23,10 @@ from fic.training import backends
 from fic.training.adapter import add_adapter
 from fic.training.loss import Example, Objective, Update
 from fic.training.pair import Pair, hollow, rebuilt
+from fic.training.vllm import Rollouts, Vllm
+
+Writer = Engine | Rollouts
+"""What writes the training conversations."""
 
 
 def trained_weights(model: Any) -> dict[str, torch.nn.Parameter]:
@@ -32,8 +36,10 @@ def trained_weights(model: Any) -> dict[str, torch.nn.Parameter]:
 class Student:
     """`recipe.compute` must be resolved. Trained weights are float32, whatever the type of the products."""
 
-    def __init__(self, files: ModelFiles, renderer: Renderer, recipe: Recipe) -> None:
-        self.renderer, self.compute = renderer, recipe.compute
+    def __init__(
+        self, files: ModelFiles, renderer: Renderer, recipe: Recipe, vllm: Vllm | None = None
+    ) -> None:
+        self.renderer, self.compute, self.vllm = renderer, recipe.compute, vllm
         self.decay = recipe.distil.teacher_decay if recipe.distil else 1.0
         backend = backends.chosen(recipe)
         with team.together():  # ranks load at their own pace, and a collective waits only minutes
@@ -77,7 +83,9 @@ class Student:
         """An unsharded copy, which calls no collective."""
         if self.backend.shards:
             dtype, parts = getattr(torch, self.compute.dtype), dict(whole.named_parameters())
-            whole = rebuilt(self._shells[whole], lambda name, _: self.backend.whole(parts[name]).to(dtype, copy=True))
+            whole = rebuilt(
+                self._shells[whole], lambda name, _: self.backend.whole(parts[name]).to(dtype, copy=True)
+            )
             # In place, as a second copy might not fit beside this one.
             whole = whole.merge_and_unload() if isinstance(whole, PeftModel) else whole
         return for_generation(whole, self.compute)
@@ -88,6 +96,14 @@ class Student:
 
     def teacher_engine(self) -> Engine:
         return Engine(self._generating(self._teacher_whole), self.renderer, self.compute)
+
+    async def writer(self) -> Writer:
+        return await self.vllm.serve("student", self.gathered(self.weights)) if self.vllm else self.engine()
+
+    async def teacher_writer(self) -> Writer:
+        if self.vllm:
+            return await self.vllm.serve("teacher", self.gathered(self.averaged))
+        return self.teacher_engine()
 
     def losses(self, examples: Sequence[Example], objective: Objective) -> dict[str, float]:
         """Each term's mean over all ranks. Adds the loss's gradient to the student's."""

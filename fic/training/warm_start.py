@@ -12,11 +12,10 @@ from fic.core.protocols import User
 from fic.core.records import Message, Reply, Sampling, Tool, Transcript, Turn
 from fic.core.seeds import derive
 from fic.core.settings import WarmStart
-from fic.models.engine import Engine
 from fic.training.loss import Example, Objective
 from fic.training.questions import is_fair, question_prompt, template_question
 from fic.training.rounds import Lesson, draw, picked
-from fic.training.student import Student
+from fic.training.student import Student, Writer
 
 QUESTION_TOKENS = 48
 
@@ -26,7 +25,7 @@ class Author:
     """Writes the assistant's side. It also relays the user, and so knows each turn and what is missing."""
 
     brief: Brief
-    frozen: Engine
+    frozen: Writer
     settings: WarmStart
     notes: list[str] = field(default_factory=list)
     answer: Reply | None = None
@@ -91,7 +90,7 @@ class WarmStarting:
         )
         self.conversations = settings.count(len(briefs))
 
-    async def lesson(self, number: int, brief: Brief, frozen: Engine) -> Lesson:
+    async def lesson(self, number: int, brief: Brief, frozen: Writer) -> Lesson:
         settings, author = self.settings, Author(brief, frozen, self.settings)
         plain = episode(brief, "sharded" if settings.multi_turn else "full", vary=self.vary)
         relayed = replace(plain, make_user=lambda seed: author.relay(plain.make_user(seed)))
@@ -114,8 +113,8 @@ class WarmStarting:
             lesson.notes.append("an answer was cut at max_tokens")
         return lesson
 
-    def writer(self) -> Callable[[int], Awaitable[Lesson]]:
-        frozen = self.student.teacher_engine()
+    async def writer(self) -> Callable[[int], Awaitable[Lesson]]:
+        frozen = await self.student.teacher_writer()
         return lambda number: self.lesson(number, draw(self.briefs, number, self.seed), frozen)
 
     def after_update(self) -> None:

@@ -112,11 +112,11 @@ def test_a_moving_average_teacher_follows_the_student(tiny, lora):
     student = models.student(tiny(), lora=lora, distil={"teacher_decay": 0.75})
     start = {name: weight.clone() for name, weight in student.weights.items()}
     student.update(examples(), Objective(), 0.01)
-    before = student.divergence(examples()[3], Objective())
+    before = student.scorer(student.engine())(examples()[3], Objective())
     student.move_teacher()
     for name, weight in student.weights.items():
         torch.testing.assert_close(student.averaged[name], 0.75 * start[name] + 0.25 * weight)
-    assert student.divergence(examples()[3], Objective()) < before
+    assert student.scorer(student.engine())(examples()[3], Objective()) < before
 
 
 def test_distillation_lowers_the_divergence_on_new_conversations(run):

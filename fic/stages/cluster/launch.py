@@ -29,7 +29,9 @@ def orders_for(recipe: Recipe, folder: Path) -> Orders | None:
         return None
     job = recipe.slurm if slurm.in_job() else Slurm()
     counts = ranks_by_node(recipe.parallel, job, recipe.servers)
-    if not recipe.parallel.processes and counts != ranks_by_node(recipe.parallel, recipe.slurm, recipe.servers):
+    if not recipe.parallel.processes and counts != ranks_by_node(
+        recipe.parallel, recipe.slurm, recipe.servers
+    ):
         log.warning("This is no Slurm job, so there is one rank. For more, set parallel.processes.")
     if slurm.in_job() and job.nodes < (given := slurm.node_count()):
         log.warning("The run uses %d of the allocation's %d nodes, as slurm.nodes says.", job.nodes, given)

@@ -22,6 +22,7 @@ from fic.runs.progress import log
 from fic.stages import run as runner
 from fic.stages.cluster import gpus, slurm
 from fic.stages.cluster.processes import POLL_SECONDS, ending, started
+from fic.stages.dry_run import check_here
 
 TOLD = 3
 """The exit code of a process that has said why it failed."""
@@ -95,7 +96,7 @@ def _check(orders: Orders, node: Node) -> None:
         total = gpus.working(orders.gpus, node.name)
         gpus.check_shares(recipe, total, orders.taken, node.ranks, node.name)
     log.setLevel(logging.ERROR)  # the run gives the same warnings
-    asyncio.run(runner.dry_run(recipe, orders.folder))  # with the sandbox, and the files as this node sees them
+    asyncio.run(check_here(recipe, orders.folder))
 
 
 def _run_ranks(orders: Orders, node: Node, scratch: Path) -> int:

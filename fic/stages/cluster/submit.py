@@ -7,10 +7,10 @@ from fic.core.cluster import ranks_by_node
 from fic.core.settings import Recipe
 from fic.runs import folder as folders
 from fic.runs.progress import log
-from fic.stages import run as runner
 from fic.stages.cluster import gpus, slurm
 from fic.stages.cluster.fetching import fetch, without_sandbox
 from fic.stages.cluster.script import job_script
+from fic.stages.dry_run import check_recipe
 
 
 def _check_gpus(recipe: Recipe) -> None:
@@ -27,7 +27,7 @@ async def queue(runs: Mapping[Path, Recipe], out: Path) -> str:
     slurm.ask("sbatch", "--test-only", script=script)
     for folder, recipe in runs.items():
         await fetch(recipe)
-        log.info("%s\n%s", folder, await runner.dry_run(without_sandbox(recipe), folder))
+        log.info("%s\n%s", folder, await check_recipe(without_sandbox(recipe), folder))
     for folder in runs:
         with folders.opened(folder):  # refuses one that is in use, or holds something else
             pass

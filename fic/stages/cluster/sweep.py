@@ -31,7 +31,11 @@ def _completed(name: str | Path, overrides: Overrides, site: dict[str, Any]) -> 
 
 
 def runs(
-    names: Sequence[str | Path], out: Path, overrides: Overrides, seeds: Sequence[int], site: str | Path | None
+    names: Sequence[str | Path],
+    out: Path,
+    overrides: Overrides,
+    seeds: Sequence[int],
+    site: str | Path | None,
 ) -> dict[Path, Recipe]:
     """The recipes by their run folders."""
     if not names:
