@@ -1,5 +1,6 @@
 """What several test files share."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -8,7 +9,12 @@ import pytest
 
 from fic.core.records import Reply
 
-DATA = Path(os.environ.get("FIC_TEST_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("FIC_TEST_DATA") or ROOT.parent / "shared" / "data")
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def absent(reason):

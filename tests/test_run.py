@@ -16,11 +16,7 @@ import fic
 from fic.runs.files import Journal
 from fic.runs.folder import opened
 from fic.training.student import Student
-from tests.support import data
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
+from tests.support import data, lines
 
 
 @pytest.fixture(scope="module")

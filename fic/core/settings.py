@@ -133,7 +133,7 @@ class Compute(Settings):
     gradient_checkpointing: bool = False
     """Recompute activations in the backward pass, for less memory."""
     device_gib: PositiveFloat | None = None
-    """One device's memory, for `--dry-run`. By default this machine's, or 80 where it lacks the job's GPUs."""
+    """A device's memory, for `--dry-run`. By default this machine's, or 80 if it lacks the job's GPUs."""
     requests: PositiveInt = 16
     """The most requests in flight to one server."""
     request_timeout: PositiveFloat = 600

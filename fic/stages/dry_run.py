@@ -30,7 +30,7 @@ class _Forgiving(Roles):
 
 
 async def check_here(recipe: Recipe, folder: Path) -> None:
-    """Fail as a run on this machine would before its weights load: with its sandbox, and the files it sees."""
+    """Fail as a run would here before its weights load: with this machine's sandbox and files."""
     with TemporaryDirectory() as scratch:
         async with aclosing(Roles(recipe.chat, recipe.compute)) as roles:
             plan = await make_plan(recipe, roles, Path(scratch), folders.earlier(folder))

@@ -41,7 +41,7 @@ def units(pair: Pair, widen: bool) -> Iterator[Module]:
 
 
 class Backend:
-    """One process. With several ranks, all of them call each method, for the same weights in the same order."""
+    """One process. With several ranks, all call each method, for the same weights in the same order."""
 
     shards = False
     """Whether a rank holds only a part of each weight."""
