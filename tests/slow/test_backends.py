@@ -42,7 +42,9 @@ SPLIT = {
 
 
 def weights(folder):
-    return torch.cat([w.detach().flatten() for w in AutoModelForCausalLM.from_pretrained(folder).parameters()])
+    return torch.cat(
+        [w.detach().flatten() for w in AutoModelForCausalLM.from_pretrained(folder).parameters()]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -88,10 +90,14 @@ def pair(request, keys, alone, tmp_path_factory):
     return backend, folder
 
 
+def metrics(folder):
+    return [{k: v for k, v in line.items() if k != "stage"} for line in lines(folder / "metrics.jsonl")]
+
+
 def assert_near(folder, expected, source):
     start, end = weights(source), weights(expected / "model")
     assert (weights(folder / "model") - end).norm() < TOLERANCE * (end - start).norm()
-    for found, line in zip(lines(folder / "metrics.jsonl"), lines(expected / "metrics.jsonl"), strict=True):
+    for found, line in zip(metrics(folder), metrics(expected), strict=True):
         assert found == pytest.approx(line, rel=TOLERANCE, abs=1e-6)
 
 
@@ -106,7 +112,9 @@ def test_each_rank_holds_half_of_what_its_back_end_splits(pair, alone, kind):
     for rank in (0, 1):
         held = json.loads((folder / kind / f"held-{rank}.json").read_text())
         shares = {part: held[part] / whole for part, whole in alone[1][kind].items()}
-        assert shares == pytest.approx({part: 0.5 if part in SPLIT[backend] else 1 for part in held}, abs=0.01)
+        assert shares == pytest.approx(
+            {part: 0.5 if part in SPLIT[backend] else 1 for part in held}, abs=0.01
+        )
 
 
 def test_the_adapter_has_its_full_shapes(pair, keys):
@@ -143,5 +151,5 @@ def test_conversations_are_shared_out_and_come_back_whole(pair, alone, kind):
 
 @pytest.mark.parametrize("kind", ["lora", "full"])
 def test_bfloat16_products_give_nearly_the_same_update(pair, alone, kind):
-    found, expected = (lines(f / "metrics.jsonl")[0] for f in (pair[1] / f"{kind}-narrow", alone[0] / kind))
+    found, expected = (metrics(f)[0] for f in (pair[1] / f"{kind}-narrow", alone[0] / kind))
     assert found == pytest.approx(expected, rel=0.05) and found != pytest.approx(expected, rel=1e-5)

@@ -1,25 +1,15 @@
 """What a run will take in tokens, disk and memory, as `--dry-run` tells it."""
 
-import math
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
-from typing import Any, get_args
 
 import psutil
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers import AutoConfig
 
-from fic.conversation.logs import log_episode
-from fic.conversation.loop import play
-from fic.conversation.views import episode, has_view
 from fic.core.cluster import ranks_by_node
-from fic.core.errors import Fault, FicError
-from fic.core.records import LOGS, Message, Reply, Sampling, Task, Tool
-from fic.core.settings import Compute, Lora, Recipe, Training, View
+from fic.core.errors import FicError
+from fic.core.settings import Compute, Lora, Recipe
 from fic.models import hardware
 from fic.models.hardware import GIB
 from fic.runs.progress import log
@@ -27,9 +17,6 @@ from fic.stages.estimates.tokens import Work, conversations
 from fic.stages.estimates.weights import Size, memory, value_bytes, weights_on_disk
 from fic.stages.plan import Plan
 from fic.stages.roles import Local
-from fic.training.adapter import add_adapter
-from fic.training.loss import LOGITS
-from fic.training.warm_start import QUESTION_TOKENS
 
 USUAL_GPU_GIB = 80
 
