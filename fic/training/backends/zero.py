@@ -80,6 +80,8 @@ class Zero3(Zero2):
 
     def __init__(self, pair: Pair, dtype: str, widen: bool) -> None:
         deepspeed.utils.set_z3_leaf_modules(pair, [GradientCheckpointingLayer], raise_if_not_found=False)
+        # A layer's gradient is collected when its input's is ready, so the first layer's input needs one.
+        pair.student.enable_input_require_grads()
         for unit in units(pair, widen):
             deepspeed.zero.Init(module=unit, dtype=torch.float32)
         super().__init__(pair, dtype, widen)
