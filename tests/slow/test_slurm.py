@@ -123,10 +123,14 @@ def test_a_job_that_cannot_work_ends_at_once_and_says_why(tmp_path, keys, cause)
 
 
 def test_a_node_without_the_sandbox_is_found_before_the_run(tmp_path):
-    task = '{"task_id": "a", "task": "code", "question": "Add one. Call it f.", "tests": ["assert f(1) == 2"]}'
+    task = (
+        '{"task_id": "a", "task": "code", "question": "Add one. Call it f.", "tests": ["assert f(1) == 2"]}'
+    )
     (tmp_path / "code.jsonl").write_text(task)
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/bwrap").write_text("#!/bin/sh\necho 'No permissions to create new namespace' >&2\nexit 1")
+    (tmp_path / "bin/bwrap").write_text(
+        "#!/bin/sh\necho 'No permissions to create new namespace' >&2\nexit 1"
+    )
     (tmp_path / "bin/bwrap").chmod(0o755)
     keys = {"data.test": str(tmp_path / "code.jsonl"), "slurm.setup": f"PATH={tmp_path}/bin:$PATH"}
     job = fic.submit("smoke", tmp_path, keys)

@@ -1,0 +1,240 @@
+"""The recipes for clusters, what a dry run estimates, and the job script, with no Slurm."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import httpx
+import pytest
+import yaml
+from huggingface_hub.errors import GatedRepoError
+from transformers import AutoConfig
+
+import fic
+from fic.core.cluster import Parallel, Server, Slurm, ranks_by_node
+from fic.core.settings import Lora
+from fic.stages.cluster import gpus, script, sweep
+from fic.stages.estimates.weights import Size
+from fic.stages.recipes import SHIPPED, read_recipe
+from tests.support import lines
+
+LLAMA_8B = {
+    "vocab_size": 128256,
+    "hidden_size": 4096,
+    "intermediate_size": 14336,
+    "num_hidden_layers": 32,
+    "num_attention_heads": 32,
+    "num_key_value_heads": 8,
+    "dtype": "bfloat16",
+}
+
+
+def failing(error):
+    def fail(*_, **__):
+        raise error
+
+    return fail
+
+
+@pytest.fixture
+def offline(monkeypatch):
+    monkeypatch.setattr("fic.models.source.snapshot_download", failing(ConnectionError("no network")))
+    monkeypatch.setattr("httpx.stream", failing(httpx.ConnectError("no network")))
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in SHIPPED.glob("*.yaml")))
+def test_every_shipped_recipe_passes_a_dry_run(cli, offline, tmp_path, name):
+    chats = [[{"role": r, "content": f"{n} {r}"} for r in ("user", "assistant") * 2] for n in range(9)]
+    (tmp_path / "logs.jsonl").write_text("\n".join(json.dumps({"messages": chat}) for chat in chats))
+    keys = [f"data.train={tmp_path}/logs.jsonl"] * (name == "logs")
+    outcome = cli("run", name, *keys, "--dry-run", "--out", tmp_path / "out")
+    assert outcome.code == 0, outcome.err
+    assert ("unchecked" in outcome.out) == ("no network" in outcome.out) == (name != "smoke")
+
+
+def test_a_model_that_cannot_be_reached_leaves_the_rest_checked(cli, offline):
+    outcome = cli("run", "phi-4", "data.train=absent.jsonl", "--dry-run")
+    assert outcome.code == 2 and "absent.jsonl" in outcome.err
+
+
+def test_a_gated_model_names_its_token(cli, monkeypatch):
+    refusal = httpx.Response(401, request=httpx.Request("GET", "http://127.0.0.1"))
+    monkeypatch.setattr("fic.models.source.snapshot_download", failing(GatedRepoError("", response=refusal)))
+    outcome = cli("fetch", "llama-3.1-8b")
+    assert outcome.code == 2 and "HF_TOKEN" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("name", "architecture"),
+    [
+        ("llama-3.2-3b", "llama"),
+        ("qwen2.5-14b", "qwen2"),
+        ("qwen3-8b", "qwen3"),
+        ("phi-4", "phi3"),
+        ("olmo-2-13b", "olmo2"),
+    ],
+)
+def test_each_architecture_trains_a_step_under_its_recipe(tiny, tmp_path, name, architecture):
+    stage = {"epochs": 1, "conversations": 2, "max_tokens": 3}
+    keys = {
+        "model": str(tiny(architecture)),
+        "chat.context": 1024,
+        "data": {"train": {"path": "facts:train", "limit": 2}, "test": {"path": "facts:dev", "limit": 1}},
+        "eval": {"views": "full", "max_tokens": 1},
+        **{f"{part}.{key}": value for part in ("warm_start", "distil") for key, value in stage.items()},
+    }
+    fic.run(name, tmp_path, keys)
+    assert [line["gradient_norm"] > 0 for line in lines(tmp_path / "metrics.jsonl")] == [True, True]
+    before, after = (folder / "model.safetensors" for folder in (tiny(architecture), tmp_path / "model"))
+    assert before.read_bytes() != after.read_bytes()
+
+
+def test_a_recipe_extends_another_key_by_key(tmp_path):
+    (tmp_path / "a.yaml").write_text("extends: smoke\ndistil: {batch: 2}\nslurm: {time: 4:00:00}")
+    (tmp_path / "b.yaml").write_text("extends: a.yaml\nlora: null")
+    recipe = read_recipe(tmp_path / "b.yaml", {})
+    assert (recipe.distil.batch, recipe.distil.round, recipe.lora) == (2, 8, None)
+    assert recipe.slurm.time == "4:00:00"
+    (tmp_path / "a.yaml").write_text("extends: b.yaml")
+    with pytest.raises(fic.FicError, match="extends itself"):
+        read_recipe(tmp_path / "b.yaml", {})
+
+
+def test_the_size_of_a_published_model():
+    size = Size.of(AutoConfig.for_model("llama", **LLAMA_8B), Lora())
+    adapter = 32 * 16 * (2 * (4096 + 4096) + 2 * (4096 + 1024) + 3 * (4096 + 14336))
+    assert (size.weights, size.trained, size.cached) == (8_030_261_248, adapter, 2 * 32 * 8 * 128)
+
+
+@pytest.mark.parametrize(
+    ("keys", "fits"),
+    [
+        ("", True),
+        ("compute.device_gib=24", False),
+        ("lora=null", False),
+        ("lora=null parallel.backend=fsdp slurm.gpus=8", True),
+    ],
+)
+def test_a_dry_run_warns_of_what_will_not_fit(cli, tiny, tmp_path, monkeypatch, keys, fits):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    model = shutil.copytree(tiny(), tmp_path / "model")
+    AutoConfig.for_model("llama", **LLAMA_8B).save_pretrained(model)
+    outcome = cli("run", "smoke", f"model={model}", "slurm.gpus=4", *keys.split(), "--dry-run")
+    assert outcome.code == 0 and "8.03B weights" in outcome.out
+    assert ("will not fit" not in outcome.err) == fits
+
+
+def test_the_estimates_are_near_what_a_run_takes(tmp_path):
+    keys = {"warm_start": None, "eval.limit": 3}
+    plan = fic.dry_run("smoke", tmp_path, keys)
+    fic.run("smoke", tmp_path, keys)
+    turns = [turn for line in lines(tmp_path / "conversations.jsonl") for turn in line["turns"]]
+    assert int(re.search(r"measuring (\d+)", plan)[1]) == 12 * len(turns)
+    files = [path for path in tmp_path.rglob("*") if path.is_file() and "tiny-model" not in path.parts]
+    taken = sum(path.stat().st_size for path in files) / 2**20
+    assert float(re.search(r"up to ([\d.]+) MiB", plan)[1]) == pytest.approx(taken, rel=0.35)
+
+
+def test_a_back_end_that_cannot_be_had_is_an_error(cli, monkeypatch):
+    monkeypatch.setattr("fic.training.backends.find_spec", lambda _: None)
+    outcome = cli("run", "smoke", "parallel.backend=zero3", "--dry-run")
+    assert outcome.code == 2 and "needs DeepSpeed" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("processes", "nodes", "each", "taken", "ranks"),
+    [
+        (None, 1, None, 0, [1]),
+        (3, 2, None, 0, [3, 3]),
+        (None, 2, 4, 0, [4, 4]),
+        (None, 2, 4, 1, [3, 4]),
+        (None, 2, 4, 4, [0, 4]),
+        (2, 1, 4, 1, [2]),
+    ],
+)
+def test_the_ranks_take_the_gpus_that_servers_leave(processes, nodes, each, taken, ranks):
+    servers = {"judge": Server(command="", gpus=taken)}
+    assert ranks_by_node(Parallel(processes=processes), Slurm(nodes=nodes, gpus=each), servers) == ranks
+
+
+def test_a_child_sees_its_own_gpus_among_the_jobs(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3,6,7")
+    assert (
+        gpus.only(1, 2) == {"CUDA_VISIBLE_DEVICES": "3,6"} and gpus.only(4, 0)["CUDA_VISIBLE_DEVICES"] == ""
+    )
+
+
+def test_users_text_stays_text_in_the_script(tmp_path, monkeypatch):
+    text = "it's $(touch a) `touch b` \"; touch c\nEOF\n#SBATCH --nodes=9\n{{ 1 }} \\ é"
+    folder = tmp_path / "$(touch d) 'e' %j"
+    (python := tmp_path / "the python").write_text('#!/bin/bash\ncp "$5" "$7/given.yaml"')
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))
+    monkeypatch.chdir(tmp_path)
+    keys = {"chat.system": text, "slurm.account": 'a "b" --nodes=9'}
+    job = script.job_script(sweep.runs(["smoke"], folder, keys, [], None), folder)
+    subprocess.run(["bash"], input=job, text=True, check=True, env=os.environ | {"SLURM_JOB_ID": "1"})
+    assert yaml.safe_load((folder / "given.yaml").read_text())["chat"]["system"] == text
+    assert sorted(tmp_path.iterdir()) == [folder, python]
+    assert '#SBATCH --account="a \\"b\\" --nodes=9"' in job.partition("\n\n")[0]
+
+
+def test_the_recipe_goes_over_the_site_and_a_sweep_is_an_array(cli, monkeypatch):
+    monkeypatch.setenv("FIC_SITE", str(script.TEMPLATES / "site.yaml"))
+    keys = ["slurm.partition=long", "slurm.options.mem=1T"]
+    job = cli("submit", "phi-4", "olmo-2-13b", *keys, "--seeds", "0,1,2", "--print").out
+    for line in ("partition=long", "account=my-project", "mem=1T", "cpus-per-task=32", "array=0-5"):
+        assert f"#SBATCH --{line}\n" in job
+    assert "module load cuda" in job and "runs/sweep/olmo-2-13b/seed-2" in job
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("smoke slurm.time=5", "as soon as it began"),
+        ("smoke slurm.time=soon", "H:MM:SS"),
+        ('smoke slurm.partition="a\\nb"', "one line"),
+        ("smoke --seeds 1,1", "Two runs would share"),
+        ("smoke --seeds one", "whole numbers"),
+        ("smoke phi-4", "differ in slurm.gpus"),
+        ("smoke --site absent.yaml", "no site file"),
+        ("smoke slurm.gpus=2 parallel.processes=4", "has 2 GPUs"),
+        ("smoke", "login node"),
+    ],
+)
+def test_a_mistake_in_a_submission_is_named(cli, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.setenv("PATH", "")
+    outcome = cli("submit", *arguments.split(), "--out", tmp_path / "out")
+    assert outcome.code == 2 and cause in outcome.err and not (tmp_path / "out").exists()
+
+
+def test_a_stop_file_saves_the_run_and_exits_75(cli, tmp_path, monkeypatch):
+    from fic.training.student import Student
+
+    update = Student.update
+
+    def stopping(*arguments):
+        (tmp_path / "STOP").touch()
+        return update(*arguments)
+
+    monkeypatch.setattr(Student, "update", stopping)
+    for step in (1, 2):
+        outcome = cli("run", "smoke", "checkpoints.every=50", "eval.limit=1", "--out", tmp_path)
+        assert outcome.code == 75 and (tmp_path / f"checkpoints/warm_start-{step:07}").exists()
+    assert "resumed after update 1 of 4" in outcome.err and not (tmp_path / "STOP").exists()
+
+
+@pytest.mark.parametrize(
+    ("server", "cause"),
+    [
+        ({"command": "echo out of memory; exit 7"}, "exited with 7.*\nout of memory"),
+        ({"command": "sleep 99", "start_seconds": 0.1}, "no answer in 0.1 s"),
+    ],
+)
+def test_a_server_that_does_not_start_ends_the_run(tmp_path, server, cause):
+    (tmp_path / "tasks.jsonl").write_text('{"question": "Ann has 3 pens. How many?", "answer": 3}')
+    with pytest.raises(fic.FicError, match=cause):
+        fic.evaluate("m@http://own/v1", tmp_path / "tasks.jsonl", tmp_path / "out", {"servers.own": server})
