@@ -1,6 +1,7 @@
 """A stand-in for vLLM's server on loopback, which runs stock transformers and peft.
 
-Its routes, fields, defaults and statuses follow vLLM's entrypoints/openai/{models/serving,completion/protocol}.py.
+Its routes, fields, defaults and statuses follow vLLM's source:
+entrypoints/openai/{models/serving,completion/protocol}.py.
 `python -m tests.vllm FOLDER` serves at $HOST and $PORT.
 """
 

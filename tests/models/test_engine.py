@@ -223,6 +223,29 @@ def test_an_adapter_merged_in_16_bits_is_nearer_the_student_than_its_export(tiny
     assert (logits(packed) - exact).norm() < (logits(exported) - exact).norm() / 4
 
 
+needs_onednn = pytest.mark.skipif(not products.has_onednn("cpu", "float32"), reason="this CPU lacks AVX-512")
+
+
+@needs_onednn
+@pytest.mark.parametrize("architecture", ["llama", "qwen2", "phi3", "olmo2"])
+def test_blocked_weights_give_stock_greedy_tokens(tiny, architecture):
+    engine = models.engine(tiny(architecture), product="blocked")
+    assert engine.model.lm_head.weight.numel() == 0
+    assert_stock(tiny(architecture), talk(engine))
+
+
+@needs_onednn
+@pytest.mark.parametrize("frozen", [True, False])
+def test_onednn_gives_a_plain_layers_output_and_gradients(frozen):
+    def through(kind):
+        torch.manual_seed(0)
+        layer, x = kind(13, 7).requires_grad_(not frozen), torch.randn(2, 13, 5).mT.requires_grad_()
+        (out := layer(x)).square().sum().backward()
+        return out, x.grad, layer.weight.grad
+
+    torch.testing.assert_close(through(products.OnednnLinear), through(torch.nn.Linear))
+
+
 def test_the_fastest_form_is_timed_once(monkeypatch):
     first = products.fastest("cpu", "float32")
     monkeypatch.setattr("timeit.repeat", lambda *_, **__: pytest.fail("timed again"))
