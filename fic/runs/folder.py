@@ -3,7 +3,7 @@
 import logging
 import platform
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -74,6 +74,15 @@ def opened(folder: Path) -> Iterator[None]:
         ) from error
 
 
+def locked(folder: Path, name: str) -> AbstractContextManager[Any]:
+    try:
+        return FileLock(folder / name).acquire(blocking=False)
+    except Timeout:
+        raise FicError(
+            f"Another fic process is using {folder}. Wait for it, or name another folder."
+        ) from None
+
+
 @contextmanager
 def _held(folder: Path) -> Iterator[None]:
     if folder.is_file():
@@ -83,13 +92,7 @@ def _held(folder: Path) -> Iterator[None]:
             if (folder / name).exists():
                 raise FicError(f"{folder} holds a {name} that is not from a run of fic. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise FicError(
-            f"Another fic process is using {folder}. Wait for it, or name another folder."
-        ) from None
-    with lock, _logged(folder / "run.log"):
+    with locked(folder, ".lock"), _logged(folder / "run.log"):
         if earlier(folder):
             sweep(folder)
         try:

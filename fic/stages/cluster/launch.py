@@ -4,7 +4,6 @@ import socket
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from fic.core.cluster import Slurm, ranks_by_node
 from fic.core.errors import FicError
@@ -12,6 +11,7 @@ from fic.core.settings import Recipe
 from fic.models.connection import STARTED
 from fic.runs import folder as folders
 from fic.runs import ranks
+from fic.runs.files import remove
 from fic.runs.progress import log
 from fic.runs.results import Results
 from fic.runs.team import STOP, heed_stop
@@ -50,7 +50,7 @@ def _on_login_node() -> bool:
 
 def launch(orders: Orders) -> Results:
     folder, names, many = orders.folder, [node.name for node in orders.nodes], len(orders.nodes) > 1
-    stop = folder / STOP
+    stop, scratch = folder / STOP, folder.absolute() / ".launch"
     with folders.opened(folder):  # refuses a folder in use before anything is started
         heed_stop(folder)
 
@@ -59,7 +59,7 @@ def launch(orders: Orders) -> Results:
 
     def on_each_node(part: str, variables: Mapping[str, str], servers: Sequence[Running] = ()) -> None:
         remote = many or _on_login_node()
-        command = [*(slurm.srun(names) if remote else []), *node.command(part, Path(scratch))]
+        command = [*(slurm.srun(names) if remote else []), *node.command(part, scratch)]
         # srun needs a moment to end its tasks.
         with started(command, variables, "TERM" if remote else "KILL") as process:
             while process.poll() is None:
@@ -68,15 +68,17 @@ def launch(orders: Orders) -> Results:
                         server.check()
                 time.sleep(POLL_SECONDS)
         try:
-            node.raise_outcome(Path(scratch), process.returncode)
+            node.raise_outcome(scratch, process.returncode)
         except FicError:
             for server in servers:  # the cause, of which a rank knows only that nothing answers
                 server.check()
             raise
 
-    try:
-        with TemporaryDirectory(prefix=".launch-", dir=folder.absolute()) as scratch:
-            orders.write(Path(scratch))
+    # A lock of its own, as no rank holds the folder while the servers start.
+    with folders.locked(folder, ".launch.lock"):
+        try:
+            remove(scratch)  # a killed launcher's
+            orders.write(scratch)
             if slurm.in_job() or orders.recipe.servers:
                 on_each_node("check", {})
                 log.info("Checked %s.", ", ".join(names))
@@ -84,6 +86,7 @@ def launch(orders: Orders) -> Results:
                 master = address(next(node.name for node in orders.nodes if node.ranks))
                 meeting = {"MASTER_ADDR": master, "MASTER_PORT": str(free_port()), STARTED: places(servers)}
                 on_each_node("ranks", meeting, servers)
-    finally:
-        stop.unlink(missing_ok=True)  # it was for these processes, and would stop the next ones
+        finally:
+            remove(scratch)
+            remove(stop)  # it was for these processes, and would stop the next ones
     return Results.read(folder)
