@@ -5,6 +5,7 @@ import json
 import random
 import shutil
 from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -198,10 +199,11 @@ needs_half = pytest.mark.skipif(
 @needs_half
 @pytest.mark.parametrize("stored", ["bfloat16", "float32"])
 @pytest.mark.parametrize("architecture", ["llama", "qwen2", "phi3", "olmo2"])
-def test_weights_are_held_in_16_bits_only_where_they_came_so(tiny, architecture, stored):
+def test_weights_are_held_in_16_bits_only_where_they_came_so(tiny, architecture, stored, monkeypatch):
+    monkeypatch.setitem(products.FORMS, "half", half := Mock(wraps=products.half))
     folder = tiny(architecture, stored=stored)
     engine = models.engine(folder, product="half")
-    assert (engine.model.lm_head.weight.numel() == 0) == (stored == "bfloat16")
+    assert half.called == (stored == "bfloat16")
     assert_stock(folder, talk(engine))
 
 

@@ -107,11 +107,16 @@ def test_how_an_update_is_split_changes_nothing(tiny, compute):
 
 
 def test_a_shared_prefix_is_computed_once_and_logits_only_for_replies(tiny):
-    student, rows = adapted(tiny()), {}
-    for name, layer in {"body": student.model.model.norm, "head": student.model.lm_head}.items():
-        layer.register_forward_pre_hook(lambda _, inputs, name=name: rows.update({name: inputs[0].shape[1]}))
-    prompt = list(range(2, 32))
-    student.losses([Example("a", prompt, [40, 41, 42]), Example("a", prompt, [50, 51])], Objective())
+    student, rows, prompt = adapted(tiny()), {}, list(range(2, 32))
+
+    def note(layer, inputs):
+        if layer is student.model.model.norm:
+            rows["body"] = inputs[0].shape[1]
+        elif getattr(layer, "out_features", 0) == student.model.config.vocab_size:
+            rows["head"] = inputs[0].shape[1]
+
+    with torch.nn.modules.module.register_module_forward_pre_hook(note):
+        student.losses([Example("a", prompt, [40, 41, 42]), Example("a", prompt, [50, 51])], Objective())
     assert rows == {"body": 30 + 2 + 1, "head": 5}
 
 

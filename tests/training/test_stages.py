@@ -32,7 +32,8 @@ SMALL = {"conversations": 4, "round": 4, "batch": 2, "max_tokens": 6, "learning_
 class Run:
     def __init__(self, model, folder, keys):
         base = {"model": str(model), "warm_start": {**SMALL, "questions": "templates"}, "distil": SMALL}
-        self.results = fic.run("smoke", folder, {**base, "eval.limit": 1, "eval.views": "full", **keys})
+        base |= {"eval.limit": 1, "eval.views": "full", "compute.dtype": "float32"}
+        self.results = fic.run("smoke", folder, base | keys)
         self.folder, self.renderer = folder, models.renderer(model)
         self.weights = load_file(folder / "model/model.safetensors")
         self.metrics = [json.loads(line) for line in (folder / "metrics.jsonl").open()]
