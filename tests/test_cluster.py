@@ -238,3 +238,9 @@ def test_a_server_that_does_not_start_ends_the_run(tmp_path, server, cause):
     (tmp_path / "tasks.jsonl").write_text('{"question": "Ann has 3 pens. How many?", "answer": 3}')
     with pytest.raises(fic.FicError, match=cause):
         fic.evaluate("m@http://own/v1", tmp_path / "tasks.jsonl", tmp_path / "out", {"servers.own": server})
+
+
+def test_a_run_imports_deepspeed_only_to_use_it(tmp_path):
+    run = "fic.run('smoke', 'run', {'eval.limit': 1, 'warm_start': None})"
+    script = f"import sys, fic; {run}; assert 'deepspeed' not in sys.modules"
+    assert not subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)

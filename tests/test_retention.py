@@ -152,7 +152,7 @@ def test_a_template_without_a_system_role_still_gets_the_description(model, tmp_
     lm, name = retention._local(str(copy), Chat(), COMPUTE, 0, lambda: None)
     messages = [{"role": "system", "content": "Add up."}, {"role": "user", "content": "1 + 1"}]
     assert lm.apply_chat_template(messages, add_generation_prompt=True) == "Add up.\n\n1 + 1<|close|>"
-    assert name != retention._local(str(model), Chat(), COMPUTE, 0)[1]
+    assert name != retention._local(str(model), Chat(), COMPUTE, 0, lambda: None)[1]
 
 
 def test_each_filter_has_its_own_row_and_wilson_interval(tasks):

@@ -7,6 +7,8 @@ import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
+from fic.models.weights import without_deepspeed
+
 TEMPLATE = (
     "{% for message in messages %}<|open|>{{ message.role }}\n{{ message.content }}<|close|>{% endfor %}"
     "{% if add_generation_prompt %}<|open|>assistant\n{% endif %}"
@@ -42,6 +44,6 @@ def make_tiny(folder: Path, texts: Iterable[str]) -> None:
         bos_token_id=None,
         eos_token_id=0,
     )
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]), without_deepspeed():
         torch.manual_seed(0)
         LlamaForCausalLM(config).save_pretrained(folder)

@@ -1,8 +1,10 @@
 """Loading a model, and the copies of it that generation and the teacher use."""
 
 import copy
-from collections.abc import Iterable
-from typing import Any
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, cast
 
 import torch
 from peft import PeftModel
@@ -33,6 +35,20 @@ def load_plain(files: ModelFiles, dtype: str, device: str) -> Any:
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise FicError(f"The weights of {files.adapter or files.name} cannot be loaded: {error}") from error
     return model.eval().requires_grad_(False)
+
+
+@contextmanager
+def without_deepspeed() -> Iterator[None]:
+    """To unwrap a model, accelerate imports DeepSpeed if it is installed.
+
+    That takes seconds, prints among fic's results, and fails on a GPU that lacks the CUDA toolkit.
+    """
+    hidden = sys.modules.setdefault("deepspeed", cast(Any, None)) is None
+    try:
+        yield
+    finally:
+        if hidden:
+            del sys.modules["deepspeed"]
 
 
 def load(files: ModelFiles, context: int, dtype: str, device: str) -> Any:

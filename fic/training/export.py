@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from fic.models.source import ModelFiles
-from fic.models.weights import load_plain
+from fic.models.weights import load_plain, without_deepspeed
 from fic.runs import team
 from fic.runs.files import atomic, discard, remove
 from fic.training import checkpoints
@@ -43,7 +43,7 @@ def export_model(files: ModelFiles, checkpoint: Path | None, folder: Path) -> No
     if checkpoint:
         for weight, stored in checkpoints.read(checkpoint, "weights", dict(model.named_parameters())):
             weight.copy_(stored)
-    with atomic(folder) as scratch:
+    with atomic(folder) as scratch, without_deepspeed():
         model.generation_config = type(model.generation_config)()  # saving refuses some that loading takes
         model.save_pretrained(scratch)
         remove(scratch / "generation_config.json")
