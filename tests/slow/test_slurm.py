@@ -124,7 +124,12 @@ def test_a_job_that_cannot_work_ends_at_once_and_says_why(tmp_path, keys, cause)
 
 
 def test_a_node_without_the_sandbox_is_found_before_the_run(tmp_path):
-    task = {"task_id": "a", "prompt": "Write f. It adds one.", "code": "", "test_list": ["assert f(1) == 2"]}
+    task = {
+        "task_id": "a",
+        "prompt": "Write f. It adds one.",
+        "code": "def f(x): ...",
+        "test_list": ["assert f(1) == 2"],
+    }
     (tmp_path / "code.jsonl").write_text(json.dumps(task))
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/bwrap").write_text(
