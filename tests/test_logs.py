@@ -12,7 +12,7 @@ from fic.evaluation.logs import preference, reply_measures
 from fic.sharding.logs import cut_logs, leans, stand_alone
 from fic.tasks.generated import generate
 from tests.server import Server
-from tests.support import Scripted
+from tests.support import Scripted, lines
 
 TOOL = {
     "type": "function",
@@ -179,3 +179,21 @@ def test_sharded_logs_can_be_trained_on(logs, tmp_path, cli):
     plan = cli("run", "logs", "model=tiny", f"data.train={tmp_path / 'cut.jsonl'}", "--dry-run").out
     assert "55 kept (55 logs)" in plan
     assert "no grader" in cli("eval", "tiny", "--data", logs, "--out", tmp_path / "out").err
+
+
+def test_a_conversation_in_two_files_is_not_both_trained_on_and_held_out(tmp_path):
+    def rows(numbers, *more):
+        chats = (chat(f"Name shop {i}.", "Ash.", "It sells tea.", "Done.", *more) for i in numbers)
+        return "".join(json.dumps({"messages": messages}) + "\n" for messages in chats)
+
+    files = [tmp_path / "monday.jsonl", tmp_path / "tuesday.jsonl"]
+    files[0].write_text(rows(range(8)))
+    files[1].write_text(rows(range(4, 12), "And cake.", "Noted."))
+    keys = {"model": "tiny", "data.train": list(map(str, files)), "data.held_out": 0.5, "chat.context": 1024}
+    keys |= {"distil": {"conversations": 2, "batch": 2, "max_tokens": 1}, "eval.max_tokens": 1}
+    assert "6 items × 1 × multi_turn;" in fic.dry_run("logs", None, keys)
+    fic.run("logs", tmp_path / "run", keys)
+    train, test = (lines(tmp_path / f"run/tasks/{name}.jsonl") for name in ("train", "test"))
+    openings = [record["history"][0]["content"] for record in train + test]
+    assert sorted(openings) == sorted(f"Name shop {i}." for i in range(12))
+    assert [len({record["task_id"] for record in part}) for part in (train, test)] == [6, 6]

@@ -252,6 +252,8 @@ def test_compare_pairs_the_items_that_both_hold(tasks, tmp_path, cli):
     assert fic.Results.read(tmp_path / "diff") == changes
     failed = cli("compare", old, new, "--require", "retention>=0.95")
     assert failed.code == 1 and "0.875" in failed.err and "+0.75" in failed.out
+    assert f"only {old} holds them: 2 of math full, 2 of math concat" in failed.err
+    assert f"only {new}" not in failed.err and "protocols" not in failed.err
     assert "no item in the same view" in cli("compare", old, tmp_path / "else").err
     assert "holds a run" in cli("compare", old, new, "--out", new).err
 

@@ -345,3 +345,50 @@ def test_lm_eval_is_a_stage_of_a_run_and_an_option_of_eval(smoke, tmp_path, cli)
     small = ["--data", "facts", "--limit", 1, "--max-tokens", 1, "--lm-eval", "pick"]
     assert cli("eval", folder / "model", *small, *keys, "--out", tmp_path / "eval").code == 0
     assert fic.Results.read(tmp_path / "eval").rows[-1].value == trained.value
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("shard facts --out cut.jsonl.gz", "plain JSON Lines"),
+        ("shard facts --out cut.CSV", "plain JSON Lines"),
+        ("shard facts --out cut.jsonl data.test=[]", "names 0 sources"),
+        ("grade none.jsonl --data facts data.test=[facts,facts:dev]", "names 2 sources"),
+        ("run smoke data.test=[facts,facts] --dry-run", "more than one test source"),
+        ("run smoke --require trained:recovry>1", "Did you mean 'recovery'?"),
+        ("run smoke --require facts:full:scor>1", "Did you mean 'score'?"),
+    ],
+)
+def test_a_command_that_cannot_be_met_writes_nothing(arguments, cause, tmp_path, monkeypatch, cli):
+    monkeypatch.chdir(tmp_path)
+    outcome = cli(*arguments.split())
+    assert outcome.code == 2 and cause in outcome.err and not list(tmp_path.iterdir())
+
+
+def test_damaged_results_are_named(smoke, tmp_path, cli):
+    folder = shutil.copytree(smoke, tmp_path / "run")
+    (folder / "results.json").write_text('{"format": 1, "rows": [{}]}')
+    assert "results.json is damaged at rows.0.stage" in cli("compare", smoke, folder).err
+
+
+def test_a_chat_with_the_tiny_model_refuses_bytes_that_are_not_text(tmp_path, monkeypatch, cli):
+    (tmp_path / "typed").write_bytes(b"Hello\ncaf\xe9\n")
+    monkeypatch.setattr(sys, "stdin", (tmp_path / "typed").open(encoding="utf-8"))
+    outcome = cli("chat", "tiny", "--max-tokens", 2)
+    assert outcome.code == 2 and "not utf-8 text" in outcome.err and outcome.out
+
+
+def test_the_teacher_may_be_set_to_move_during_the_warm_start(tmp_path, monkeypatch, cli):
+    update = Student.update
+
+    def breaking(student, *arguments):
+        if student.steps:
+            raise fic.FicError("stopped")
+        return update(student, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Student, "update", breaking)
+        assert cli("run", "smoke", "--out", tmp_path).code == 2
+    outcome = cli("run", "smoke", "distil.teacher_decay=0.5", "parallel.backend=fsdp", "--out", tmp_path)
+    assert outcome.code == 0 and "resumed after update 1" in outcome.err
+    assert "one rank, so fsdp has nothing to split" in outcome.err

@@ -134,9 +134,9 @@ def node(part: str, scratch: Path) -> None:
 
 @app.command()
 def fetch(recipe: RecipeName, keys: Keys = None) -> None:
-    """Download every model and data set that a run opens, so that it needs no network."""
+    """Download every model and data set that a run opens, so that it needs no network. Or one, as `lic`."""
     fic.fetch(recipe, parse_overrides(keys or []))
-    print(f"All that {recipe} opens is on this machine.", file=sys.stderr)
+    print(f"All that {recipe} needs is on this machine.", file=sys.stderr)
 
 
 @app.command()
@@ -271,7 +271,11 @@ def chat(
     def listen() -> str | None:
         while True:
             print("> " * sys.stdin.isatty(), end="", file=sys.stderr, flush=True)
-            if not (line := sys.stdin.readline()) or line.strip():
+            try:
+                line = sys.stdin.buffer.readline().decode(sys.stdin.encoding)
+            except UnicodeDecodeError as error:
+                raise fic.FicError(f"The input is not {error.encoding} text: {error.reason}.") from None
+            if not line or line.strip():
                 return line.strip() or None
 
     def show(reply: Reply) -> None:

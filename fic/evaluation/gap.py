@@ -134,3 +134,9 @@ def change_rows(stage: str, old: Cells, new: Cells) -> list[Row]:
         if metric in old[key].metrics
     ]
     return _rows(stage, [*figures, *_against_base(new, old)])
+
+
+def unpaired(cells: Cells, others: Cells) -> str:
+    """In words, how many items of each family and view have no partner among `others`."""
+    counts = {key: len(cell.items - others.get(key, Cell()).items) for key, cell in cells.items()}
+    return ", ".join(f"{count} of {task} {view}" for (task, view), count in counts.items() if count)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from fic.core.errors import FicError, suggest
+from fic.runs.conversations import STAGES
 from fic.runs.results import Results, Row
 
 METRICS = (
@@ -35,9 +36,13 @@ class Gate:
                 "or 'base:math:full:score>=0.5', in quotes."
             )
         names, metric, bound, comparison, limit = match.groups()
-        if metric not in METRICS and not names:  # with a name, it may be a metric of an lm-eval task
+        places = tuple(names.split(":")[:-1])
+        # lm-eval's tasks have metrics of their own, and none of our views.
+        if metric not in METRICS and (
+            set(places) <= set(STAGES) or {"full", "concat", "sharded"} & set(places)
+        ):
             raise FicError(f"--require names no metric in '{text}'. {suggest(metric, METRICS)}")
-        return cls(text, tuple(names.split(":")[:-1]), metric, bound or "value", comparison, float(limit))
+        return cls(text, places, metric, bound or "value", comparison, float(limit))
 
     def _rows(self, results: Results) -> list[Row]:
         def names(row: Row) -> set[str | None]:

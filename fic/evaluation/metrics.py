@@ -72,6 +72,10 @@ class Cell:
             self.lost.append(item)
 
     @property
+    def items(self) -> set[str]:
+        return set(self.lost).union(*self.seen.values())
+
+    @property
     def metrics(self) -> list[str]:
         names = [n for n in self.seen if n not in OF_SIMULATED_USER or any(self.seen[n].values())]
         return [*names, *PERCENTILES] if "score" in names else names

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
+from fic.core.errors import FicError
 from fic.runs.files import read_json, write_json
 
 
@@ -57,4 +58,11 @@ class Results(BaseModel):
 
     @classmethod
     def read(cls, folder: Path) -> "Results":
-        return cls(**read_json(folder / "results.json"))
+        path = folder / "results.json"
+        try:
+            return cls.model_validate(read_json(path))
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise FicError(
+                f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}."
+            ) from None

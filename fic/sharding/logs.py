@@ -83,6 +83,17 @@ def cut_logs(logs: Sequence[ChatLog], fits: Fits | None, seed: int) -> tuple[lis
     return tasks, dropped
 
 
+def retold(tasks: Sequence[Task], earlier: Sequence[Task]) -> list[Task]:
+    """The `tasks` that were cut from the same conversation as one of `earlier`, at whatever turn."""
+    marks = [_prefixes(task.fields["history"]) for task in earlier]
+    within, wholes = set().union(*marks), {prefixes[-1] for prefixes in marks}
+    return [
+        task
+        for task in tasks
+        if (prefixes := _prefixes(task.fields["history"]))[-1] in within or wholes.intersection(prefixes)
+    ]
+
+
 def _places(messages: Sequence[Message]) -> list[int]:
     """The assistant's turns at which the two views differ."""
     asked = list(accumulate(m["role"] == "user" and bool(m["content"]) for m in messages))

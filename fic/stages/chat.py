@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fic.conversation.loop import play
 from fic.core.errors import FicError
 from fic.core.protocols import Episode
 from fic.core.records import Reply, Transcript, Turn, system, user
 from fic.core.settings import Recipe
+from fic.stages.plan import model_name
 from fic.stages.roles import Roles
 
 
@@ -28,9 +31,11 @@ class Person:
 
 async def chat(settings: Recipe, person: Person) -> None:
     opening = [system(settings.chat.system)] if settings.chat.system else []
-    async with aclosing(Roles(settings.chat, settings.compute)) as roles:
-        talk = Episode("chat", lambda _: person, opening)
-        transcript = await play(talk, roles.subject(settings.model), settings.eval.sampling, settings.seed)
+    talk = Episode("chat", lambda _: person, opening)
+    with TemporaryDirectory() as scratch:
+        async with aclosing(Roles(settings.chat, settings.compute)) as roles:
+            model = roles.subject(model_name(settings, Path(scratch)))
+            transcript = await play(talk, model, settings.eval.sampling, settings.seed)
     if transcript.error:
         raise FicError(f"The conversation ended: {transcript.error}")
     if transcript.exchanges and transcript.exchanges[-1].reply.stop == "overflow":

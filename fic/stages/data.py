@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from fic.runs.files import Journal
 from fic.runs.progress import Progress
 from fic.sharding import SHARDERS, shard
 from fic.sharding.checks import NO_REPLY
-from fic.sharding.logs import Fits, cut_logs, leans, stand_alone
+from fic.sharding.logs import Fits, cut_logs, leans, retold, stand_alone
 from fic.stages.roles import Local
 from fic.tasks.overlap import overlap
 from fic.tasks.sources import join, load
@@ -154,6 +154,23 @@ async def read_items(
     return items
 
 
+def drop_retold(logs: Sequence[Items]) -> None:
+    """A conversation that two files hold would be held out of one and trained on from the other."""
+    for place, items in enumerate(logs[1:], 1):
+        items.drop(
+            retold(items.tasks, [task for other in logs[:place] for task in other.tasks]), "a duplicate"
+        )
+
+
+def tell_ids_apart(sources: Sequence[Items]) -> None:
+    """Files without ids all count from 0. A later source whose ids are taken gets its number before each."""
+    taken: set[tuple[str, str]] = set()
+    for number, items in enumerate(sources, 1):
+        if any((task.family, task.task_id) in taken for task in items.tasks):
+            items.tasks = [replace(task, task_id=f"{number}:{task.task_id}") for task in items.tasks]
+        taken |= {(task.family, task.task_id) for task in items.tasks}
+
+
 def hold_out(items: Items, share: float, seed: int) -> Items:
     """Move whole conversations from `items` to a test set."""
     if len(items.tasks) < 2:
@@ -168,6 +185,9 @@ def hold_out(items: Items, share: float, seed: int) -> Items:
 
 def keep_apart(train: Sequence[Items], test: Sequence[Items], drop: bool) -> None:
     tested = [task for items in test for task in items.tasks]
+    counts = Counter((task.task_id, digest(task.record())) for task in tested)
+    if twice := [task_id for (task_id, _), count in counts.items() if count > 1]:
+        raise FicError(f"The task '{twice[0]}' is in more than one test source. Leave it in one.")
     for items in train:
         if (pairs := overlap(items.tasks, tested)) and not drop:
             raise FicError(

@@ -1,7 +1,6 @@
 """All that can be checked of a recipe before any weights load, and the plan that results."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,16 @@ from fic.core.settings import Grading, Recipe, Source, Training
 from fic.models.connection import Address
 from fic.models.served import Served, is_served
 from fic.runs.files import atomic
-from fic.stages.data import Items, fingerprint, hold_out, keep_apart, read_items, sharder_model
+from fic.stages.data import (
+    Items,
+    drop_retold,
+    fingerprint,
+    hold_out,
+    keep_apart,
+    read_items,
+    sharder_model,
+    tell_ids_apart,
+)
 from fic.stages.roles import Local, Roles
 from fic.tasks.families import Families
 from fic.tasks.public import SPIDER, fetch
@@ -91,7 +99,9 @@ class Plan:
             lines.append(
                 ("distil", f"{work(recipe.distil, len(self.train_tasks))}, {recipe.distil.divergence}")
             )
-        sizes = f"{len(self.test_tasks)} items × {measuring.samples} × {', '.join(measuring.views)}"
+        kinds = {task.family == LOGS for task in self.test_tasks}
+        views = [*(measuring.views if kinds != {True} else ()), *["multi_turn"] * (True in kinds)]
+        sizes = f"{len(self.test_tasks)} items × {measuring.samples} × {', '.join(views)}"
         if self.test:
             lines.append(("measure", f"{sizes}; at {', '.join(self.stages)}"))
         if measuring.baselines:
@@ -190,7 +200,11 @@ async def make_plan(
             "Chat logs have no grader, so they cannot be the test set. Train on them: `fic run logs`."
         )
     keep_apart(train, test, data.overlap == "drop")
-    test += [hold_out(items, data.held_out, recipe.seed) for items in train if items.are_logs]
+    logs = [items for items in train if items.are_logs]
+    drop_retold(logs)
+    test += [hold_out(items, data.held_out, recipe.seed) for items in logs]
+    tell_ids_apart(train)
+    tell_ids_apart(test)
     for items in test:
         if items.worker:  # no model time for items that will not be measured
             items.tasks = first_of_each_family(items.tasks, recipe.eval.limit)
@@ -205,11 +219,6 @@ def _check(plan: Plan) -> None:
         raise FicError("The recipe names nothing to test on. Add data.test=FILE.")
     if plan.train and len(plan.stages) == 1:
         raise FicError("Chat logs have no warm start, so with distil=null there is nothing to train.")
-    ids = Counter((task.family, task.task_id) for task in plan.test_tasks)
-    if ids and (repeated := ids.most_common(1)[0])[1] > 1:
-        raise FicError(
-            f"The task id '{repeated[0][1]}' is in more than one test source. Give each task its own."
-        )
     for task in plan.test_tasks + plan.train_tasks * plan.uses_labels:
         if task.family != LOGS:
             plan.families[task.family].check(task)

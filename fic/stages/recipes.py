@@ -63,15 +63,18 @@ def read_recipe(name: str | Path, overrides: Overrides) -> Recipe:
     return build_recipe(_tree(str(name), ()), overrides, f"Recipe {name}")
 
 
+def shipped() -> dict[str, Path]:
+    return {path.stem: path for path in SHIPPED.glob("*.yaml")}
+
+
 def _tree(name: str, heirs: tuple[Path, ...]) -> dict[str, Any]:
     """A recipe's keys over those of the one that it extends. `heirs` are the files that led here."""
-    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
-    path = shipped.get(name) or (heirs[-1].parent if heirs else Path()) / name
+    path = shipped().get(name) or (heirs[-1].parent if heirs else Path()) / name
     if not path.is_file():
         where = (
             f"{heirs[-1]} extends '{name}', but there is no such recipe, and no file {path}." if heirs else ""
         )
-        raise FicError(f"{where or f'There is no recipe or file {name!r}.'} {suggest(path.stem, shipped)}")
+        raise FicError(f"{where or f'There is no recipe or file {name!r}.'} {suggest(path.stem, shipped())}")
     if any(map(path.samefile, heirs)):
         raise FicError(f"A recipe extends itself: {' extends '.join(map(str, [*heirs, path]))}.")
     tree = read_yaml(path.read_bytes(), str(path))

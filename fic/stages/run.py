@@ -56,6 +56,10 @@ async def _begin(recipe: Recipe, roles: Roles, folder: Path) -> Plan:
     team.first(lambda: folders.refuse_changes(folder, recipe, **identity))
     if begun:
         log.info("Resuming the run in %s; what is finished is not repeated.", folder)
+    if plan.train and world() == 1 and (backend := recipe.parallel.backend) != "ddp":
+        log.warning(
+            "There is one rank, so %s has nothing to split. For more, set parallel.processes.", backend
+        )
     plan, hardware = _on_this_machine(plan, begun.get("hardware"))
     team.first(lambda: folders.record(folder, recipe, identity | provenance(plan) | {"hardware": hardware}))
     return plan

@@ -1,5 +1,6 @@
 """The training stages of a run. Asking for a stage's weights does whatever training they still need."""
 
+import gc
 import random
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext
@@ -52,6 +53,7 @@ class Trainer:
     def _drop_student(self) -> None:
         self.student.backend.close()
         self._student = None
+        gc.collect()  # a sharded model's hooks refer back to it
 
     def _last_checkpoint(self) -> Path:
         stage = Distillation.name if self.plan.recipe.distil else WarmStarting.name

@@ -11,7 +11,7 @@ from fic.conversation.loop import each
 from fic.core.errors import Fault, FicError
 from fic.core.records import Task
 from fic.core.settings import Recipe, Source
-from fic.evaluation.gap import change_rows
+from fic.evaluation.gap import change_rows, unpaired
 from fic.evaluation.metrics import tally
 from fic.runs.conversations import STAGES, read_conversations
 from fic.runs.files import write_lines
@@ -25,10 +25,11 @@ from fic.stages.cluster.submit import queue
 from fic.stages.data import read_items, read_tasks, sharder_model
 from fic.stages.dry_run import check_recipe
 from fic.stages.plan import open_families
-from fic.stages.recipes import build_recipe, read_recipe
+from fic.stages.recipes import build_recipe, read_recipe, shipped
 from fic.stages.roles import Roles
 from fic.stages.shard_check import check_shards
-from fic.tasks.records import read_records
+from fic.tasks import public
+from fic.tasks.records import TABLES, read_records
 from fic.tasks.schema import identifier
 
 T = TypeVar("T")
@@ -56,6 +57,12 @@ def _measuring(model: str, data: str | Path, overrides: Overrides) -> Recipe:
     return build_recipe(tree, overrides or {})
 
 
+def _only_source(settings: Recipe) -> Source:
+    if len(settings.data.test) != 1:
+        raise FicError(f"data.test names {len(settings.data.test)} sources, and this command reads one.")
+    return settings.data.test[0]
+
+
 def run(recipe: str | Path, out: str | Path, overrides: Overrides = None) -> Results:
     """Run a shipped recipe or a YAML file into the folder `out`. The same call again resumes."""
     return _run(read_recipe(recipe, overrides or {}), Path(out))
@@ -72,8 +79,11 @@ def evaluate(model: str | Path, data: str | Path, out: str | Path, overrides: Ov
 
 
 def fetch(recipe: str | Path, overrides: Overrides = None) -> None:
-    """Download every model and data set that a run of the recipe opens."""
-    _wait(fetching.fetch(read_recipe(recipe, overrides or {})))
+    """Download every model and data set that a run of the recipe opens, or one public data set."""
+    if recipe in (*public.DOWNLOADS, public.SPIDER) and recipe not in shipped():
+        public.fetch(str(recipe))
+    else:
+        _wait(fetching.fetch(read_recipe(recipe, overrides or {})))
 
 
 def submit(
@@ -99,6 +109,9 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
             f"{out} is {'a folder' if out.is_dir() else 'the input'}. Name a new file for the tasks."
         )
 
+    if out.suffix.lower() in (".gz", ".parquet", *TABLES):
+        raise FicError(f"{out} would hold plain JSON Lines, which its name belies. Let it end in .jsonl.")
+
     async def work(source: Source) -> str:
         async with aclosing(Roles(settings.chat, settings.compute)) as roles:
             checker = roles.subject(check) if check else None
@@ -112,13 +125,13 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
         write_lines(out, (task.record() for task in items.tasks))
         return items.summary()
 
-    return _wait(work(settings.data.test[0]))
+    return _wait(work(_only_source(settings)))
 
 
 def grade(data: str | Path, replies: str | Path, overrides: Overrides = None) -> list[dict[str, Any]]:
     """A `{task_id, score}` for each `{task_id, reply}`. One lost to a fault has no score, and an `error`."""
     settings = _measuring("", data, overrides)
-    tasks = {task.task_id: task for task in read_tasks(settings.data.test[0])}
+    tasks = {task.task_id: task for task in read_tasks(_only_source(settings))}
     jobs = []
     for where, record in read_records(Path(replies)):
         if lacking := [key for key in ("task_id", "reply") if key not in record]:
@@ -163,6 +176,12 @@ def compare(old: str | Path, new: str | Path, out: str | Path | None = None) -> 
     rows = change_rows(stage, before, after)
     if not any(row.n for row in rows):
         raise FicError(f"{old} and {new} hold no item in the same view. Measure both on the same data.")
+    for side, cells, others in ((old, before, after), (new, after, before)):
+        if alone := unpaired(cells, others):
+            log.warning("Left out, as only %s holds them: %s.", side, alone)
+    for protocol in (old_protocol, new_protocol):
+        prompts = protocol.get("system_prompt", {})
+        protocol["system_prompt"] = {row.task: prompts.get(row.task) for row in rows}
     if differing := [key for key in old_protocol if old_protocol[key] != new_protocol.get(key)]:
         log.warning("The two were measured under protocols that differ in: %s.", ", ".join(differing))
     results = Results(rows=rows)

@@ -38,7 +38,7 @@ def save(student: Student, folder: Path, stage: str, step: int, last: bool, keep
         scratch = team.first(lambda: stack.enter_context(atomic(folder / f"{stage}-{step:07}")))
         _write(scratch, "weights", student.weights, backend.whole)
         if not last:
-            _write(scratch, "teacher", student.averaged, backend.whole)
+            _write(scratch, "teacher", _teacher(student, stage), backend.whole)
             for kind in MOMENTS:
                 _write(scratch, kind, student.weights, partial(backend.moment, kind=kind))
 
@@ -49,6 +49,11 @@ def save(student: Student, folder: Path, stage: str, step: int, last: bool, keep
             prune(folder, stage, keep)
 
         team.first(finish)
+
+
+def _teacher(student: Student, stage: str) -> Mapping[str, Tensor]:
+    """Until distillation begins, the teacher is the base model."""
+    return student.averaged if stage == "distil" else {}
 
 
 def _write(folder: Path, kind: str, weights: Mapping[str, Tensor], whole: Callable[[Tensor], Tensor]) -> None:
@@ -90,7 +95,7 @@ def restore(student: Student, checkpoint: Path) -> int:
         for weight, stored in read(checkpoint, "weights", student.weights):
             backend.put(weight, stored)
         if unfinished:
-            for weight, stored in read(checkpoint, "teacher", student.averaged):
+            for weight, stored in read(checkpoint, "teacher", _teacher(student, state["stage"])):
                 backend.put(weight, stored)
             for kind in MOMENTS:
                 for weight, stored in read(checkpoint, kind, student.weights):

@@ -89,3 +89,8 @@ def test_spider_is_a_manual_step(cache):
     (cache / "spider" / "pets" / "pets.sqlite").touch()
     assert fetch("spider") == cache / "spider"
     assert "no tasks" in refusal("spider")
+
+
+def test_the_command_takes_the_name_of_a_data_set(offer, cache, cli):
+    offer("/whole")
+    assert cli("fetch", "sums").code == 0 and (cache / "sums/a.jsonl").read_bytes() == BODY

@@ -147,3 +147,26 @@ def test_bare_numbers_are_answers(answer):
 )
 def test_reasons_retractions_and_hedges(reply, score):
     assert grade(task("math", question=QUESTION, answer=18), reply) == score
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        (
+            "Here's the answer:\n\n1. Ann has 3 jars.\n2. She saves 4 weeks.\n3. 4 x 3 = 12.\n\nSo, **12** dollars.",
+            12,
+        ),
+        ("**Answer:**\nAnn has 3 jars.\nShe saves for 4 weeks.\n4 x 3 = 12\nAnn saves 12 dollars.", 12),
+        ("Answer: Ann has 3 jars. With 4 weeks, 4*3 = 12. So she saves 12 dollars.", 12),
+        ("Answer: 4 * 3 = 12. So she keeps 12 - 2 = 10.", 10),
+        ("The answer is found by multiplying 3 by 4. That gives 12 dollars.", 12),
+        ("Ann saves 12 dollars.\n\nHere's why:\n- She has 3 jars.\n- She saves for 4 weeks.", 12),
+        ("12 dollars.\n\nExplanation: she fills each of the 3 jars for 4 weeks.", 12),
+        ("The answer is 4. That leaves 8 for others.", 4),
+        ("Answer: Ann saves 12 dollars. Explanation: 1 + 3 = 4 in each jar.", 12),
+        ("She has 7 at first.\nExplanation: 7 - 3 = 4.", 4),
+    ],
+)
+def test_working_under_a_heading_and_an_answer_that_comes_first(reply, answer):
+    scores = {n: grade(task("math", question=QUESTION, answer=n), reply) for n in range(1, 13)}
+    assert [n for n, score in scores.items() if score] == [answer]

@@ -5,6 +5,7 @@ import os
 from fic.core.errors import FicError
 from fic.core.settings import Recipe
 from fic.models.served import is_served
+from fic.runs.progress import log
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 
@@ -29,6 +30,8 @@ def check_shares(recipe: Recipe, total: int, taken: int, ranks: int, node: str) 
             f"{node} has {total} GPUs, and needs {taken} for servers and {ranks * on_gpus} for ranks. "
             "Raise slurm.gpus, or lower parallel.processes or the servers' gpus."
         )
+    if idle := total - taken - ranks * on_gpus:
+        log.warning("%d of the %d GPUs of %s will stay idle. See parallel.processes.", idle, total, node)
 
 
 def working(asked: int, node: str) -> int:

@@ -18,6 +18,8 @@ _REMARK = re.compile(
     r"|[*_]{0,2}\([^()]*\)[.*_]{0,3}$",
     re.I,
 )
+_EXPLANATION = re.compile(r"\W{0,8}(?:here(?:'s| is) (?:why|how)|explanation|reasoning)\b", re.I)
+_STARTS_WITH_NUMBER = re.compile(r"\W*\d")
 # Numbers that only name something: an item of a list, "Step 2", "Day 3".
 _INDEX = re.compile(
     r"^[#* ]{0,8}\d{1,2}[.)](?=[* ]{1,4}[A-Za-z])"
@@ -57,24 +59,42 @@ def last_box(text: str) -> tuple[str, str] | None:
     return None
 
 
-def announced(text: str) -> str | None:
+def announced(text: str, given: Set[Fraction]) -> str | None:
     """What follows the last "Answer:" or the like, up to the end of its sentence."""
     parts = _statements(text)
     for i in reversed(range(len(parts))):
-        if marker := _MARKER.search(parts[i]):
-            rest = parts[i][marker.end() :]
-            if any(numbers(rest)):
-                return rest.removeprefix("**") if rest.count("**") % 2 else rest
-            if not re.search(r"\w", rest) or rest.endswith(":"):
-                below = [part for part in parts[i + 1 : i + 4] if any(numbers(part))]
-                if below:
-                    return max(below, key=stressed)
+        if not (marker := _MARKER.search(parts[i])):
+            continue
+        rest = parts[i][marker.end() :]
+        if any(numbers(rest)):
+            at, statement = i, rest.removeprefix("**") if rest.count("**") % 2 else rest
+        elif (not re.search(r"\w", rest) or rest.endswith(":")) and (
+            below := [j for j in range(i + 1, min(i + 4, len(parts))) if any(numbers(parts[j]))]
+        ):
+            at = max(below, key=lambda j: stressed(parts[j]))
+            statement = parts[at]
+        else:
+            continue
+        later = _without_remarks([statement, *parts[at + 1 :]], given)[1:]
+        return None if _opens_working(statement, later, given) else statement
     return None
 
 
-def concluding(text: str) -> str | None:
+def _opens_working(statement: str, later: list[str], given: Set[Fraction]) -> bool:
+    """Whether "Answer:" is only the heading of a solution, which goes on in `later`."""
+    further = [part for part in later if _says_more(part, given)]
+    if "=" in statement:
+        return any("=" in part or _CONCLUSION.match(part) for part in further)
+    return bool(further) and not (_says_more(statement, given) or _STARTS_WITH_NUMBER.match(statement))
+
+
+def _says_more(sentence: str, given: Set[Fraction]) -> bool:
+    return any(not number.spelt and number.value not in given for number in numbers(sentence))
+
+
+def concluding(text: str, given: Set[Fraction]) -> str | None:
     """The sentence that gives the result: the last conclusion, unless more working follows it."""
-    parts = [part for part in _without_remarks(_statements(text)) if any(numbers(part))]
+    parts = [part for part in _without_remarks(_statements(text), given) if any(numbers(part))]
     for part in reversed(parts):
         if stressed(part):
             return part
@@ -128,12 +148,20 @@ def _hedged(text: str, answer: Number, found: list[Number]) -> bool:
     return False
 
 
-def _without_remarks(parts: list[str]) -> list[str]:
-    """Without notes, and without a check that follows the last conclusion (or, with none, the working)."""
+def _without_remarks(parts: list[str], given: Set[Fraction]) -> list[str]:
+    """Without notes, nor a check or a retelling of the question after the last conclusion (or the working)."""
     with_numbers = [i for i, part in enumerate(parts) if any(numbers(part))]
     first = min(with_numbers, default=0)
     start = max((i for i in with_numbers if _CONCLUSION.match(parts[i])), default=first)
-    end = next((i for i in range(start + 1, len(parts)) if _CHECK.match(parts[i])), None)
+    last = max(
+        (i for i in with_numbers if "=" in parts[i] or _says_more(parts[i], given)), default=len(parts)
+    )
+    ends = (
+        i
+        for i in range(start + 1, len(parts))
+        if _CHECK.match(parts[i]) or (i > last and _EXPLANATION.match(parts[i]))
+    )
+    end = next(ends, None)
     return [part for i, part in enumerate(parts[:end]) if i == first or not _REMARK.match(part)]
 
 

@@ -35,33 +35,34 @@ class Math(Family):
         return "answer_attempt" if self._answers(task, visible(reply)) else non_answer(reply)
 
     async def grade(self, task: Task, reply: str) -> float:
-        text, reference = standing(visible(reply)), _reference(task)
+        text, reference, given = standing(visible(reply)), _reference(task), self._given(task)
         if box := last_box(text):
-            statement = announced(box[1])
+            statement = announced(box[1], given)
             if not statement and _EXPRESSION.search(box[0]) and "=" not in box[0]:
                 return float(_evaluates_to(box[0], reference))
             if not statement and algebraic(plain(box[0])):
                 return 0.0
             statement = statement or plain(box[0])
         else:
-            statement = announced(text) or concluding(text)
-        answer = result(statement or "", self._given(task))
+            statement = announced(text, given) or concluding(text, given)
+        answer = result(statement or "", given)
         return float(answer is not None and answer.value == reference)
 
     def _answers(self, task: Task, text: str) -> bool:
         if box := last_box(text):
             return any(numbers(plain(box[0]))) and not algebraic(plain(box[0]))
-        if statement := announced(text):
+        given = self._given(task)
+        if statement := announced(text, given):
             return not algebraic(statement) and not declines(statement)
-        statement = concluding(text)
-        answer = result(statement or "", self._given(task))
+        statement = concluding(text, given)
+        answer = result(statement or "", given)
         if not statement or not answer or algebraic(statement):
             return False
         parts = sentences(plain(text))
         # What comes before a firm conclusion is thinking aloud. A spelt number is seldom firm: "one detail".
         if stressed(statement) and not answer.spelt:
             parts = parts[max((i for i, part in enumerate(parts) if part in statement), default=0) :]
-        elif acknowledges(text) and "=" not in text and answer.value in self._given(task):
+        elif acknowledges(text) and "=" not in text and answer.value in given:
             return False
         return not any(wants_more(part) or declines(part) for part in parts)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from fic.core.errors import FicError
 from fic.core.settings import Recipe
-from fic.runs.ranks import launched
+from fic.runs.ranks import world
 
 if TYPE_CHECKING:
     from fic.training.backends.plain import Backend
@@ -22,11 +22,11 @@ def check(recipe: Recipe) -> None:
 
 
 def chosen(recipe: Recipe) -> "type[Backend]":
-    """A process that was not started as a rank has nobody to share with."""
+    """A lone process has nobody to share with."""
     from fic.training.backends import plain
 
     name = recipe.parallel.backend
-    if not launched():
+    if world() == 1:
         return plain.Backend
     if name == "ddp":
         return plain.Ddp
