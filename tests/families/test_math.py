@@ -153,7 +153,7 @@ def test_reasons_retractions_and_hedges(reply, score):
     ("reply", "answer"),
     [
         (
-            "Here's the answer:\n\n1. Ann has 3 jars.\n2. She saves 4 weeks.\n3. 4 x 3 = 12.\n\nSo, **12** dollars.",
+            "Here's the answer:\n\n1. Take 3 jars.\n2. And 4 weeks.\n3. 4 x 3 = 12.\n\nSo, **12** dollars.",
             12,
         ),
         ("**Answer:**\nAnn has 3 jars.\nShe saves for 4 weeks.\n4 x 3 = 12\nAnn saves 12 dollars.", 12),

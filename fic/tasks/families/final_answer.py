@@ -149,7 +149,7 @@ def _hedged(text: str, answer: Number, found: list[Number]) -> bool:
 
 
 def _without_remarks(parts: list[str], given: Set[Fraction]) -> list[str]:
-    """Without notes, nor a check or a retelling of the question after the last conclusion (or the working)."""
+    """Without notes, nor a check or a retelling of the question after the last conclusion or working."""
     with_numbers = [i for i, part in enumerate(parts) if any(numbers(part))]
     first = min(with_numbers, default=0)
     start = max((i for i in with_numbers if _CONCLUSION.match(parts[i])), default=first)
