@@ -32,11 +32,10 @@ def transposed(weight: Tensor, bias: Tensor | None) -> Product:
 
 def half(weight: Tensor, bias: Tensor | None) -> Product:
     """Float32 arithmetic on weights that are packed once, in 16 bits: half as much to read in each step."""
-    packed, multiply = (
-        torch.ops.quantized.linear_prepack_fp16(weight, bias),
-        torch.ops.quantized.linear_dynamic_fp16,
-    )
-    return lambda x: multiply.default(x, packed)
+    packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
+    # Straight to the dispatcher: `torch.ops` spends longer on inspecting `packed` than on a small product.
+    multiply = torch.ops.quantized.linear_dynamic_fp16.default._handle
+    return lambda x: torch._C._dispatch_call_boxed(multiply, x, packed)
 
 
 def onednn(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
