@@ -12,14 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 from transformers import AttentionInterface
 
+from fic.models.lookup import Lookup
+
 PACKED = "fic_packed"
 
-# Keys gathered for one call: on a CPU, few enough to stay in its cache.
-GATHERED_KEYS = {"cpu": 2048, "cuda": 131072}
+# Keys that one call reads, padding included.
+GATHERED_KEYS = {"cpu": 8192, "cuda": 131072}
+
+# A CPU's kernel skips few masked keys, so it gets this many queries at a time, and no keys that follow them.
+QUERY_BLOCK = 128
 
 Store = Callable[[int, Tensor], Tensor]
 """Takes a layer's number and its new keys and values [tokens, 2, heads, size]; gives all its slots."""
@@ -44,55 +48,52 @@ class Group:
         self.slots = torch.from_numpy(slots).to(device)
         self.new = len(spans[0].tokens)
         self.positions = (torch.tensor(lengths)[:, None] + torch.arange(-self.new, 0)).to(device)
-        self._masks: dict[int | None, Tensor] = {}
-        self._vectors: tuple[Tensor, Tensor, Tensor] | None = None
+        self._masks: dict[tuple[int | None, int], Tensor] = {}
+        self._lookups: dict[int | None, Lookup] = {}
 
-    def _mask(self, window: int | None, dtype: torch.dtype) -> Tensor:
-        """[spans, 1, new, keys], to be added to the scores."""
-        if window not in self._masks:
-            back = self.positions[:, None, :, None] - torch.arange(
-                self.slots.shape[1], device=self.slots.device
-            )
-            seen = (back >= 0) & (back < window) if window else back >= 0
-            self._masks[window] = torch.where(seen, 0.0, -torch.inf).to(dtype)
-        return self._masks[window]
+    def _mask(self, window: int | None, dtype: torch.dtype, repeats: int = 1) -> Tensor:
+        """[spans, 1, new × repeats, keys], to be added to the scores. On a CPU, for the last block alone."""
+        if (window, repeats) not in self._masks:
+            positions = self.positions[:, -QUERY_BLOCK:] if self.positions.is_cpu else self.positions
+            positions = positions.repeat_interleave(repeats, dim=1)[:, None, :, None]
+            keys = torch.arange(self.slots.shape[1], device=self.slots.device)
+            seen = (keys <= positions) & (keys > positions - window) if window else keys <= positions
+            self._masks[window, repeats] = torch.where(seen, 0.0, -torch.inf).to(dtype)
+        return self._masks[window, repeats]
 
     def attend(self, query: Tensor, stored: Tensor, scale: float | None, window: int | None) -> Tensor:
         """query [tokens, heads, size] and stored [slots, 2, key heads, size] -> [tokens, heads, size]."""
-        spans, length = self.slots.shape
-        if self.new == 1 and query.is_cpu:
-            return self._attend_in_place(query, stored, scale, window)
+        (spans, length), key_heads = self.slots.shape, stored.shape[2]
+        if self.new == 1 and query.is_cpu and not torch.is_grad_enabled():
+            if window not in self._lookups:
+                self._lookups[window] = Lookup(self.slots, self._mask(window, query.dtype), query, stored)
+            return self._lookups[window].attend(query, stored, scale)
         gathered = stored.index_select(0, self.slots.view(-1)).unflatten(0, (spans, length))
         key, value = gathered.permute(2, 0, 3, 1, 4).unbind()
-        if self.new == 1:  # the heads that share a key head stand in for query positions
-            folded = query.unflatten(1, (key.shape[1], -1))
+        folded = query.unflatten(1, (key_heads, -1))  # heads that share a key head stand in for positions
+        if self.new == 1:
             return sdpa(folded, key, value, self._mask(window, query.dtype), scale=scale).flatten(1, 2)
+        if query.is_cpu:
+            return self._attend_in_blocks(folded, key, value, scale, window)
         causal = self.new == length and length <= (window or length)
         mask = None if causal else self._mask(window, query.dtype)
-        if not query.is_cpu:  # CUDA's fused kernel for masks takes no grouped heads
-            key, value = (t.repeat_interleave(query.shape[1] // t.shape[1], 1) for t in (key, value))
-        query = query.transpose(0, 1).unsqueeze(0)
-        out = sdpa(query, key, value, mask, is_causal=causal, scale=scale, enable_gqa=query.is_cpu)
+        # CUDA's fused kernel for masks takes no grouped heads.
+        key, value = (t.repeat_interleave(folded.shape[2], 1) for t in (key, value))
+        out = sdpa(query.transpose(0, 1).unsqueeze(0), key, value, mask, is_causal=causal, scale=scale)
         return out.squeeze(0).transpose(0, 1)
 
-    def _attend_in_place(
-        self, query: Tensor, stored: Tensor, scale: float | None, window: int | None
+    def _attend_in_blocks(
+        self, folded: Tensor, key: Tensor, value: Tensor, scale: float | None, window: int | None
     ) -> Tensor:
-        """For one new token each. A CPU spends its time on moving memory here, and this moves no values."""
-        (spans, heads, size), key_heads, length = query.shape, stored.shape[2], self.slots.shape[1]
-        if self._vectors is None:
-            keys = self.slots[:, None] * 2 * key_heads + torch.arange(key_heads)[:, None]
-            values = (keys + key_heads).repeat_interleave(heads // key_heads, dim=1)
-            self._vectors = keys.view(-1), values.view(-1), torch.arange(spans * heads) * length
-        keys, values, starts = self._vectors
-        vectors = stored.view(-1, size)
-        key = vectors.index_select(0, keys).view(spans, key_heads, length, size)
-        scores = query.view(spans, key_heads, -1, size) @ key.mT
-        weights = torch.add(self._mask(window, query.dtype), scores, alpha=scale or size**-0.5).softmax(
-            dim=-1
-        )
-        sums = embedding_bag(values, vectors, starts, mode="sum", per_sample_weights=weights.view(-1))
-        return sums.view(spans, heads, size)
+        sharing, end, outputs = folded.shape[2], self.slots.shape[1] - self.new, []
+        last = self._mask(window, folded.dtype, sharing)
+        for block in folded.split(QUERY_BLOCK):
+            end += len(block)
+            queries = block.transpose(0, 1).flatten(1, 2)[None]
+            mask = last[..., -len(block) * sharing :, -end:]  # only the distance to a key matters
+            out = sdpa(queries, key[:, :, :end], value[:, :, :end], mask, scale=scale)
+            outputs.append(out.squeeze(0).unflatten(1, (-1, sharing)).transpose(0, 1))
+        return torch.cat(outputs).flatten(1, 2)
 
 
 def _grouped(spans: Sequence[Span], most_keys: int) -> Iterator[list[Span]]:

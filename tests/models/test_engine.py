@@ -52,7 +52,8 @@ def assert_stock(folder, replies, attention="eager"):
 
 @pytest.mark.parametrize("template", ["plain", "rewrites"])
 @pytest.mark.parametrize("name", models.FAST)
-def test_the_fast_path_gives_stock_greedy_tokens(tiny, name, template):
+def test_the_fast_path_gives_stock_greedy_tokens(tiny, name, template, monkeypatch):
+    monkeypatch.setattr("fic.models.attention.QUERY_BLOCK", 10)
     architecture, config = models.FAST[name]
     folder = tiny(architecture, template, **config)
     engine = models.engine(folder, pass_tokens=37, product="transposed")

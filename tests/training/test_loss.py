@@ -64,6 +64,7 @@ def test_a_batch_equals_its_rows_one_by_one(tiny, name, monkeypatch):
         for key, weight in plain.named_parameters():
             student.weights[key].copy_(weight.add_(0.02 * torch.randn_like(weight)))
     monkeypatch.setitem(loss.LOGITS, "cpu", 4 * 514)
+    monkeypatch.setattr("fic.models.attention.QUERY_BLOCK", 5)
     found = student.losses(examples(), OBJECTIVE)
     assert found == pytest.approx(reference(plain, teacher, examples(), OBJECTIVE), rel=1e-4)
     for key, weight in plain.named_parameters():

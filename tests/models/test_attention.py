@@ -1,0 +1,25 @@
+"""Packed attention against its definition, one head and one position at a time."""
+
+import pytest
+import torch
+
+from fic.models.attention import Group, Span
+
+
+@pytest.mark.parametrize("window", [None, 7])
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.05)])
+@pytest.mark.parametrize(("lengths", "new"), [([1, 9, 30], 1), ([150], 150), ([170], 131), ([12], 2)])
+@torch.no_grad()
+def test_scattered_slots_give_the_definition(lengths, new, dtype, tolerance, window):
+    torch.manual_seed(0)
+    stored, query = torch.randn(200, 2, 2, 16).to(dtype), torch.randn(len(lengths) * new, 6, 16).to(dtype)
+    spans = [Span([0] * new, torch.randperm(200)[:length].tolist()) for length in lengths]
+    found = Group(spans, torch.device("cpu")).attend(query, stored, 0.3, window)
+    seen = [
+        span.slots[:end] for span in spans for end in range(len(span.slots) - new + 1, len(span.slots) + 1)
+    ]
+    for token, slots in enumerate(seen):
+        for head in range(6):
+            keys, values = stored[slots[-(window or 200) :], :, head // 3].double().unbind(1)
+            expected = (0.3 * keys @ query[token, head].double()).softmax(0) @ values
+            assert (found[token, head] - expected).abs().max() < tolerance
