@@ -52,7 +52,7 @@ class Group:
         self._lookups: dict[int | None, Lookup] = {}
 
     def _mask(self, window: int | None, dtype: torch.dtype, repeats: int = 1) -> Tensor:
-        """[spans, 1, new × repeats, keys], to be added to the scores. On a CPU, for the last block alone."""
+        """[spans, 1, new * repeats, keys], to be added to the scores. On a CPU, for the last block alone."""
         if (window, repeats) not in self._masks:
             positions = self.positions[:, -QUERY_BLOCK:] if self.positions.is_cpu else self.positions
             positions = positions.repeat_interleave(repeats, dim=1)[:, None, :, None]
