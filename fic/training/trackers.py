@@ -58,6 +58,7 @@ class Trackers:
             resume="allow",
             name=os.environ.get("WANDB_NAME") or folder.name,
             dir=str(folder),
+            settings=wandb.Settings(x_disable_meta=True),  # it holds the command line, with any secrets
         )
         try:
             tracker.start()
