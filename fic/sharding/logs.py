@@ -4,7 +4,7 @@ import random
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -83,15 +83,21 @@ def cut_logs(logs: Sequence[ChatLog], fits: Fits | None, seed: int) -> tuple[lis
     return tasks, dropped
 
 
-def retold(tasks: Sequence[Task], earlier: Sequence[Task]) -> list[Task]:
-    """The `tasks` that were cut from the same conversation as one of `earlier`, at whatever turn."""
-    marks = [_prefixes(task.fields["history"]) for task in earlier]
-    within, wholes = set().union(*marks), {prefixes[-1] for prefixes in marks}
-    return [
-        task
-        for task in tasks
-        if (prefixes := _prefixes(task.fields["history"]))[-1] in within or wholes.intersection(prefixes)
-    ]
+def retold(files: Iterable[Sequence[Task]]) -> Iterator[list[Task]]:
+    """For each file, the tasks cut from a conversation that an earlier file holds, at whatever turn."""
+    within: set[str] = set()
+    wholes: set[str] = set()
+    for tasks in files:
+        again, new = [], []
+        for task in tasks:
+            prefixes = _prefixes(task.fields["history"])
+            if prefixes[-1] in within or wholes.intersection(prefixes):
+                again.append(task)
+            else:
+                new.append(prefixes)
+        within.update(*new)
+        wholes.update(prefixes[-1] for prefixes in new)
+        yield again
 
 
 def _places(messages: Sequence[Message]) -> list[int]:

@@ -156,10 +156,9 @@ async def read_items(
 
 def drop_retold(logs: Sequence[Items]) -> None:
     """A conversation that two files hold would be held out of one and trained on from the other."""
-    for place, items in enumerate(logs[1:], 1):
-        items.drop(
-            retold(items.tasks, [task for other in logs[:place] for task in other.tasks]), "a duplicate"
-        )
+    if len(logs) > 1:
+        for items, again in zip(logs, retold(items.tasks for items in logs), strict=True):
+            items.drop(again, "a duplicate")
 
 
 def tell_ids_apart(sources: Sequence[Items]) -> None:
