@@ -99,8 +99,10 @@ class Plan:
             lines.append(
                 ("distil", f"{work(recipe.distil, len(self.train_tasks))}, {recipe.distil.divergence}")
             )
-        kinds = {task.family == LOGS for task in self.test_tasks}
-        views = [*(measuring.views if kinds != {True} else ()), *["multi_turn"] * (True in kinds)]
+        logged = [task.family == LOGS for task in self.test_tasks]
+        views = [] if all(logged) else list[str](measuring.views)
+        if any(logged):
+            views.append("multi_turn")
         sizes = f"{len(self.test_tasks)} items × {measuring.samples} × {', '.join(views)}"
         if self.test:
             lines.append(("measure", f"{sizes}; at {', '.join(self.stages)}"))
