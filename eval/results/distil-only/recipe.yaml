@@ -37,6 +37,7 @@ distil:
   temperature: 0.7
   top_p: 1.0
   max_tokens: 40
+  epochs: 1.0
   conversations: 96
   round: 48
   batch: 4
@@ -89,9 +90,26 @@ compute:
   cache_gib: null
   pass_tokens: null
   gradient_checkpointing: false
+  device_gib: null
   requests: 16
   request_timeout: 600.0
   retries: 5
+  vllm: null
 checkpoints:
   every: 50
   keep: 2
+trackers: []
+parallel:
+  backend: ddp
+  processes: null
+slurm:
+  nodes: 1
+  gpus: null
+  time: null
+  partition: null
+  account: null
+  options: {}
+  setup: []
+  save_seconds: 300
+  requeues: 50
+servers: {}

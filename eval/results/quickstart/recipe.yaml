@@ -103,9 +103,26 @@ compute:
   cache_gib: null
   pass_tokens: null
   gradient_checkpointing: false
+  device_gib: null
   requests: 16
   request_timeout: 600.0
   retries: 5
+  vllm: null
 checkpoints:
   every: 50
   keep: 2
+trackers: []
+parallel:
+  backend: ddp
+  processes: null
+slurm:
+  nodes: 1
+  gpus: null
+  time: null
+  partition: null
+  account: null
+  options: {}
+  setup: []
+  save_seconds: 300
+  requeues: 50
+servers: {}
