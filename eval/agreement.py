@@ -30,6 +30,7 @@ class Logged:
     """A reply from the logs, with the authors' label and verdict where they gave one."""
 
     conversation: str
+    model: str
     view: str
     task: Task
     text: str
@@ -45,7 +46,8 @@ def logged(data: Path, family: str) -> Iterator[Logged]:
         for entry in log["trace"]:
             content = entry["content"]
             if entry["role"] == "assistant":
-                replies.append(Logged(log["conv_id"], log["conv_type"], tasks[log["task_id"]], content or ""))
+                where = log["conv_id"], log["assistant_model"], log["conv_type"]
+                replies.append(Logged(*where, tasks[log["task_id"]], content or ""))
             elif entry["role"] == "log" and content["type"] == "system-verification":
                 replies[-1].label = content["response"]["response_type"]
             elif entry["role"] == "log" and content["type"] == "answer-evaluation":

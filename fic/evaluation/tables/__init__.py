@@ -1,0 +1,1 @@
+"""Paper-style tables over run folders, from the definitions in eval/tables/."""

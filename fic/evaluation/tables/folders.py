@@ -1,0 +1,126 @@
+"""Finding the runs under some folders, and what each says of how it was trained and measured."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pydantic import ValidationError
+
+from fic.core.errors import FicError
+from fic.core.settings import Recipe
+from fic.evaluation.metrics import Cells, tally
+from fic.runs.conversations import read_conversations
+from fic.runs.folder import earlier
+from fic.runs.results import Results
+
+Keys = dict[str, Any]
+"""Values by dotted key."""
+
+# What does not change how a reply is graded.
+_PLACES = {"judge", "databases", "sandbox"}
+
+
+def short(name: str) -> str:
+    """A model's name without its server, or a path's last two parts."""
+    return "/".join(PurePosixPath(name.partition("@http")[0]).parts[-2:]).lstrip("/")
+
+
+def _dotted(tree: Any, prefix: str) -> Keys:
+    if not isinstance(tree, dict):
+        return {prefix: tree}
+    return {k: v for key, branch in tree.items() for k, v in _dotted(branch, f"{prefix}.{key}").items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    folder: Path
+    provenance: dict[str, Any]
+    recipe: Recipe
+    results: Results
+
+    @cached_property
+    def cells(self) -> dict[str, Cells]:
+        """By stage. Only paired figures need them, so they are read late."""
+        return tally(read_conversations(self.folder))
+
+    def _sources(self, split: str) -> str:
+        sources = self.provenance["data"][split]
+        return " + ".join(f"{Path(s['path']).name} ({s['items']} items, {s['hash'][:6]})" for s in sources)
+
+    def families(self, split: str) -> set[str]:
+        return {name for source in self.provenance["data"][split] for name in source.get("families", ())}
+
+    @cached_property
+    def protocol(self) -> Keys:
+        """All that bears on a measurement, but the model. The example prompts follow from the items."""
+        stored, recipe = dict(self.provenance["protocol"]), self.recipe
+        del stored["system_prompt"]
+        sampling = stored.pop("sampling")
+        return {
+            "items": self._sources("test"),
+            "limit": recipe.eval.limit,
+            "prompts": "fic",
+            "grader": "fic",
+            **{role: short(name) if isinstance(name, str) else name for role, name in stored.items()},
+            **sampling,
+            **_dotted(recipe.chat.model_dump(exclude_defaults=True), "chat"),
+            **_dotted(recipe.grading.model_dump(exclude=_PLACES, exclude_defaults=True), "grading"),
+        }
+
+    def training(self, stage: str) -> Keys:
+        """The settings that shaped the weights of a stage."""
+        recipe, keys = self.recipe, {"revision": self.provenance.get("model_revision")}
+        if stage == "base":
+            return keys
+        keys |= _dotted(recipe.data.model_dump(mode="json", exclude={"train", "test", "overlap"}), "data")
+        keys |= {"data.train": self._sources("train"), "lora": bool(recipe.lora)}
+        keys |= _dotted(recipe.lora.model_dump(), "lora") if recipe.lora else {}
+        items = sum(source["items"] for source in self.provenance["data"]["train"])
+        sections = {
+            "warm_start": recipe.warm_start if "warm_start" in self.results.stages else None,
+            "distil": recipe.distil if stage == "trained" else None,
+        }
+        for name, section in sections.items():
+            if section:
+                amount = {"conversations": section.count(items)}
+                keys |= _dotted(section.model_dump(mode="json", exclude={"epochs"}) | amount, name)
+        return keys
+
+
+def _holding_runs(folder: Path) -> Iterator[Path]:
+    if (folder / "provenance.json").exists():
+        yield folder
+        return
+    for child in sorted(folder.iterdir()):
+        if child.is_dir() and not child.name.startswith("."):
+            yield from _holding_runs(child)
+
+
+def _read(folder: Path) -> Run:
+    provenance = earlier(folder)
+    begun = Results(rows=[], finished=False)
+    results = Results.read(folder) if (folder / "results.json").exists() else begun
+    if lacking := [key for key in ("recipe", "data", "protocol") if key not in provenance]:
+        raise FicError(f"{folder / 'provenance.json'} is damaged: it has no {lacking[0]}.")
+    try:
+        return Run(folder, provenance, Recipe.model_validate(provenance["recipe"]), results)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise FicError(
+            f"The recipe in {folder / 'provenance.json'} is damaged, or from another version of fic, "
+            f"at {'.'.join(map(str, first['loc']))}: {first['msg']}."
+        ) from None
+
+
+def find_runs(folders: Sequence[Path]) -> list[Run]:
+    """Each folder is a run, or has runs below it. One that is named twice counts once."""
+    found: dict[Path, Path] = {}
+    for folder in folders:
+        if not folder.is_dir():
+            raise FicError(f"There is no folder {folder}.")
+        if not (below := list(_holding_runs(folder))):
+            raise FicError(f"{folder} holds no run. Name a folder of `fic run` or `fic eval`, or its parent.")
+        found |= {path.resolve(): path for path in below}
+    return [_read(path) for path in found.values()]
