@@ -7,25 +7,35 @@ from fic.core.errors import FicError, Stopped
 
 if TYPE_CHECKING:
     from fic.runs.results import Results
-    from fic.stages.verbs import compare, dry_run, evaluate, fetch, grade, run, shard, submit
+    from fic.stages.report import report
+    from fic.stages.tables import table
+    from fic.stages.verbs import audit, compare, dry_run, evaluate, fetch, grade, run, shard, submit
     from fic.training.divergence import divergence
 
 __all__ = [
     "FicError",
     "Results",
     "Stopped",
+    "audit",
     "compare",
     "divergence",
     "dry_run",
     "evaluate",
     "fetch",
     "grade",
+    "report",
     "run",
     "shard",
     "submit",
+    "table",
 ]
 
-_HOMES = {"Results": "fic.runs.results", "divergence": "fic.training.divergence"}
+_HOMES = {
+    "Results": "fic.runs.results",
+    "divergence": "fic.training.divergence",
+    "report": "fic.stages.report",
+    "table": "fic.stages.tables",
+}
 
 
 def __getattr__(name: str) -> Any:

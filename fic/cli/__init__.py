@@ -5,11 +5,16 @@ import os
 import sys
 
 from fic.cli.commands import app
+from fic.cli.report import report
+from fic.cli.table import table
 from fic.core.errors import FicError, Stopped
 from fic.runs.progress import console, log
 from fic.runs.ranks import rank
 
 TRY_AGAIN = 75
+
+app.command()(report)
+app.command()(table)
 
 
 class _ToConsole(logging.Handler):
