@@ -1,0 +1,168 @@
+"""What a report leads with: the gap, how much was recovered, what was lost, and what to beware of."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from fic.evaluation.report.figures import Table, figure, side, table, value
+from fic.evaluation.report.folders import Run, Subject
+from fic.runs.results import Row
+
+CUT_SHORT = {
+    "truncated_rate": "replies were cut at the token limit",
+    "overflow_rate": "conversations outgrew the context",
+}
+NOTABLE = 0.1
+"""The share of those from which on the scores may owe something to the limit."""
+
+RATIOS = ("recovery", "self_ratio", "gap_closed", "retention")
+NOT_A_SUITES_OWN = ("score", "gap", "gain", "stage_gain", *RATIOS, "prompt_tokens", *CUT_SHORT)
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    row: Row | None
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    """On the families together, which is the task `all`, or on one suite."""
+
+    task: str
+    lead: str
+    cards: list[Card]
+    metrics: Table | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    run: Run
+    findings: list[Finding]
+    changes: dict[str, list[str]]
+    """Under `Lost`, `Gained` and so on; empty where nothing was trained."""
+    caveats: list[str]
+
+
+def answer(run: Run) -> Answer:
+    findings = [_finding(run, task) for task in ["all"] * bool(run.families) + run.audits]
+    return Answer(run, findings, _changes(run), list(_caveats(run)))
+
+
+def _finding(run: Run, task: str) -> Finding:
+    base, last = (Subject(stage, run, stage) for stage in (run.stages[0], run.stages[-1]))
+    rows = [row for row in run.rows if row.task == task and not row.model_extra]
+    own = [r for r in rows if r.metric not in NOT_A_SUITES_OWN and not r.metric.endswith("_change")]
+    metrics = None if task == "all" else table("", own)
+    if not any(row.metric == "score" for row in rows):
+        return Finding(task, "", [], metrics)
+    lead = [_before(base, task), *(_after(last, task) if last.stage != base.stage else ())]
+    return Finding(task, " ".join(lead), _cards(base, last, task), metrics)
+
+
+def _before(base: Subject, task: str) -> str:
+    view = base.run.view_of(task)
+    full, turns = base.find("score", "full", task), base.find("score", view, task)
+    if not (gap := base.find("gap", view, task)):
+        return f"There is no gap to give, as the view {view if full else 'full'} was not measured."
+    if gap.value is None:
+        return "The gap is undefined, as too few items were scored in both views."
+    verdict = {1: "", 0: ", a gap that cannot be told from zero", -1: ", so it does better in conversation"}
+    scores = f"{value(full)} in one turn and {value(turns)} in conversation"
+    return f"The base model scores {scores}{verdict[side(gap)]}."
+
+
+def _after(last: Subject, task: str) -> Iterator[str]:
+    view = last.run.view_of(task)
+    score, recovery, gap = (last.find(metric, view, task) for metric in ("score", "recovery", "gap"))
+    done = "training" if last.run.results.finished else f"the stage {last.stage}"
+    if score and score.value is not None:
+        share = recovery.value if recovery else None
+        of_base = "" if share is None else f", which is {share:.0%} of the base model's single-turn score"
+        yield f"After {done} it scores {value(score)} in conversation{of_base}."
+    if gap and side(gap) > 0:
+        now = value(last.find("score", "full", task))
+        yield f"In one turn it now scores {now}, so a gap of {figure(gap)} remains."
+
+
+def _cards(base: Subject, last: Subject, task: str) -> list[Card]:
+    turns, single = base.run.view_of(task), "the base model's full score"
+
+    def card(
+        title: str, of: Subject, metric: str, meaning: str, divisor: str = "", view: str = turns
+    ) -> Card:
+        row = of.find(metric, view, task)
+        if row and row.value is None:
+            meaning = (
+                f"{divisor} cannot be told from zero" if row.n and divisor else "too few items were scored"
+            )
+            meaning += " in at least one family" * (task == "all" and len(of.run.families) > 1)
+        return Card(title, row, meaning)
+
+    gap = card("Gap", base, "gap", f"base full − base {turns}")
+    own = card(
+        "Self ratio", last, "self_ratio", f"{last.stage} {turns} ÷ {last.stage} full", "the full score"
+    )
+    if last.stage == base.stage:
+        one = card("One turn", base, "score", "the score on full", view="full")
+        return [one, card("Conversation", base, "score", f"the score on {turns}"), gap, own]
+    return [
+        gap,
+        card("Recovery", last, "recovery", f"{last.stage} {turns} ÷ base full", single),
+        own,
+        card("Gap closed", last, "gap_closed", f"the gain in {turns} ÷ the gap", "the gap"),
+        card("Retention", last, "retention", f"{last.stage} full ÷ base full", single, "full"),
+    ]
+
+
+def _changes(run: Run) -> dict[str, list[str]]:
+    if len(run.stages) < 2:
+        return {}
+    groups: dict[int, list[str]] = {-1: [], 1: [], 0: []}
+    moved = []
+    for row in run.rows:
+        if row.stage != run.stages[-1] or row.model_extra or (row.task == "all" and len(run.families) < 2):
+            continue
+        where = f"{row.task}, {row.view}"
+        if row.metric == "gain":
+            groups[side(row)].append(f"{where}: {figure(row)}")
+        elif row.metric == "stage_gain" and len(run.stages) > 2 and side(row) < 0:
+            groups[-1].append(f"{where}: {figure(row)} since {run.stages[-2]}")
+        elif row.metric == "divergence_change":
+            groups[-side(row)].append(f"{row.task}, divergence: {figure(row)}")
+        elif row.metric.endswith("_change") and side(row):  # the rows do not say which way is better
+            moved.append(f"{where}, {row.metric.removesuffix('_change')}: {figure(row)}")
+    for row in run.benchmarks:
+        if row.metric == "retention":
+            what = f"{row.task}, {getattr(row, 'of', '')} ({getattr(row, 'filter', '')})"
+            groups[side(row, 1)].append(f"{what}: {figure(row)} of the base model's")
+    more = {"No clear change": groups[0], "Also moved": moved}
+    return {"Lost": groups[-1], "Gained": groups[1]} | {title: each for title, each in more.items() if each}
+
+
+def _caveats(run: Run) -> Iterator[str]:
+    results = run.results
+    if not results.finished:
+        measured = f"Its figures end at the stage {run.stages[-1]}" if run.stages else "It has no figures yet"
+        yield f"This run is not finished. {measured}; the same command goes on."
+    elif run.provenance["recipe"].get("retention", {}).get("tasks") and not run.benchmarks:
+        yield "This run is not finished: its lm-eval tasks have not been scored."
+    if results.errors:
+        yield f"Conversations that were lost to faults, and are not scored: {results.errors:,}."
+    if results.uses_labels:
+        yield "Training used a grader, and so reference answers."
+    for metric, what in CUT_SHORT.items():
+        rows = [r for r in run.rows if r.metric == metric and r.task != "all" and (r.value or 0) >= NOTABLE]
+        if row := max(rows, key=lambda row: row.value or 0, default=None):
+            yield f"Up to {row.value:.0%} of {what} ({row.stage}, {row.task}, {row.view})."
+
+
+def differences(runs: Sequence[Run]) -> list[str]:
+    """In what the runs were not measured alike."""
+
+    def conditions(run: Run) -> dict[str, object]:
+        items = sorted(source["hash"] for source in run.provenance["data"]["test"])
+        return {"test items": items, **run.provenance["protocol"]}
+
+    first, *others = map(conditions, runs)
+    return [key.replace("_", " ") for key in first if any(other.get(key) != first[key] for other in others)]

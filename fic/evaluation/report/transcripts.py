@@ -1,0 +1,90 @@
+"""The conversations as the page holds them: packed blocks, which the browser opens only as it needs them.
+
+They are read and written one block at a time, and only the index of them all stays in memory.
+"""
+
+import base64
+import gzip
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from fic.core.seeds import digest
+from fic.evaluation.metrics import observe
+from fic.evaluation.report.folders import Run, damaged
+from fic.runs import divergences
+from fic.runs.conversations import Conversation
+from fic.runs.divergences import Divergences
+from fic.runs.files import Journal, read_json
+
+BLOCK_BYTES = 2**19
+PREVIEW = 90
+
+MARKS = {
+    "premature_rate": "answered early",
+    "no_answer_rate": "never answered",
+    "repeat_rate": "repeated itself",
+    "truncated_rate": "cut at the limit",
+    "overflow_rate": "outgrew the context",
+}
+FAULT, COLOURED = "lost to a fault", "coloured tokens"
+ALL_MARKS = (COLOURED, *MARKS.values(), FAULT)
+
+
+def _packed(text: str) -> str:
+    """Base64 has no character that means anything in HTML."""
+    return base64.b64encode(gzip.compress(text.encode(), 5, mtime=0)).decode()
+
+
+def _conversations(run: Run) -> Iterator[tuple[Conversation, Divergences | None]]:
+    path = run.folder / "conversations.jsonl"
+    files = {file.name: file for file in (run.folder / divergences.FOLDER).glob("*.json")}
+    for number, line in enumerate(Journal(path), 1):
+        where, colours = f"{path}, line {number},", None
+        try:
+            conversation = Conversation.model_validate(line)
+            if files and (file := files.get(divergences.file_name(conversation.key))):
+                where = str(file)
+                colours = Divergences.model_validate(read_json(file))
+        except ValidationError as error:
+            raise damaged(where, error) from None
+        yield conversation, colours if colours and colours.said == digest(conversation.messages) else None
+
+
+def _outcome(conversation: Conversation, coloured: bool) -> tuple[float | None, int]:
+    """The score as the results count it, and a bit for each of `ALL_MARKS`."""
+    seen = {} if conversation.error else observe(conversation)
+    marks = [coloured, *(any(seen.get(metric, ())) for metric in MARKS), bool(conversation.error)]
+    score = round(seen["score"][0], 4) if seen.get("score") else None
+    return score, sum(mark << place for place, mark in enumerate(marks))
+
+
+def _preview(conversation: Conversation) -> str:
+    said = (message["content"] or "" for message in conversation.messages if message["role"] == "user")
+    return next(said, "")[:PREVIEW]
+
+
+def blocks(runs: Sequence[Run]) -> Iterator[str]:
+    """Each holds a list of conversations, but the last, which is the index. With no conversation, none."""
+    sides: dict[tuple[str, str, str], int] = {}
+    items: dict[tuple[str, str, str, int], int] = {}
+    index: dict[str, Any] = {"marks": ALL_MARKS, "items": [], "conversations": []}
+    block, size, written = list[str](), 0, 0
+    for run in runs:
+        for c, colours in _conversations(run):
+            side = sides.setdefault((run.name, c.stage, c.view), len(sides))
+            item = items.setdefault((c.task, c.task_id, c.content, c.sample), len(items))
+            if item == len(index["items"]):
+                index["items"].append((c.task, c.task_id, c.sample, c.shards, _preview(c)))
+            coloured = bool(colours and any(colours.turns))
+            index["conversations"].append((side, item, written, len(block), *_outcome(c, coloured)))
+            record = c.model_dump(include={"messages", "turns", "measures", "error"})
+            block.append(json.dumps(record | {"colours": colours.model_dump()["turns"] if colours else []}))
+            if (size := size + len(block[-1])) >= BLOCK_BYTES:
+                yield _packed(f"[{','.join(block)}]")
+                block, size, written = [], 0, written + 1
+    if sides:
+        yield _packed(f"[{','.join(block)}]")
+        yield _packed(json.dumps(index | {"sides": list(sides)}))

@@ -1,0 +1,49 @@
+"""The verb `fic.report`. It reads what runs have stored, and loads no model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fic.core.errors import FicError, suggest
+from fic.evaluation.report.curves import training_plots
+from fic.evaluation.report.folders import Run, open_runs, subjects
+from fic.evaluation.report.plots import Plot, result_plots
+from fic.runs.files import atomic
+
+
+def _chosen(runs: Sequence[Run], name: str | None) -> Plot:
+    plots = {plot.name: plot for plot in [*result_plots(subjects(runs)), *training_plots(runs)]}
+    if not plots:
+        raise FicError("There is nothing to plot, as no figure has been measured yet.")
+    if name is not None and name not in plots:
+        raise FicError(f"These runs have no plot '{name}'. {suggest(name, plots)}")
+    return plots[name or next(iter(plots))]
+
+
+def report(
+    folders: str | Path | Sequence[str | Path], out: str | Path | None = None, plot: str | None = None
+) -> Path:
+    """Write one self-contained page over the folders, and give its path: by default report.html in the first.
+
+    Where `out` ends in .svg, .png or .pdf, it gets one plot instead: the first, or the one that `plot` names.
+    """
+    # Here, as matplotlib takes half a second that other commands need not spend.
+    from fic.evaluation.report.drawing import UNDATED, draw
+    from fic.evaluation.report.page import page
+
+    runs = open_runs([Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders)))
+    path = Path(out) if out else runs[0].folder / "report.html"
+    kind = path.suffix.lower().lstrip(".")
+    if path.is_dir():
+        raise FicError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
+    if kind in UNDATED:
+        image = draw(_chosen(runs, plot), kind)
+        with atomic(path) as scratch:
+            scratch.write_bytes(image)
+    elif plot is not None:
+        raise FicError(f"A plot is written as an image. Name a file for it, such as --out {plot}.svg.")
+    elif kind in ("html", "htm"):
+        with atomic(path) as scratch, scratch.open("w", encoding="utf-8", errors="replace") as file:
+            file.writelines(page(runs))
+    else:
+        raise FicError(f"{path} must end in .html for the page, or in .svg, .png or .pdf for one plot.")
+    return path
