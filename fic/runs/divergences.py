@@ -33,7 +33,7 @@ class Divergences(BaseModel):
 
 
 def chosen(keys: Iterable[Key], count: int) -> set[Key]:
-    """The first `count` items' plain conversations, in each stage and task."""
+    """The first `count` conversations of several turns, in each stage and task."""
     groups = defaultdict(list)
     for key in keys:
         if key.view in ("sharded", "multi_turn") and key.sample == 0:

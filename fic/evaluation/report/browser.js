@@ -2,6 +2,7 @@
 
 const PAGE = 50;
 const DARKEST = 8; // nats
+const COLOURED = 1; // the first of the marks
 const PLAIN_VIEWS = ["sharded", "multi_turn"];
 const OUTCOMES = {
   "higher on the right": (left, right) => left !== null && right !== null && right > left,
@@ -40,10 +41,20 @@ function readSides(index) {
     side.label = `${several ? `${run}: ` : ""}${stage}, ${side.views.join(" / ")}`;
     return side;
   });
-  for (const [side, item, block, place, score, marks] of index.conversations) {
-    byNumber[side].held.set(item, { block, place, score, marks });
+  for (const [side, item, form, block, place, score, marks] of index.conversations) {
+    const { held } = byNumber[side];
+    held.set(item, [...(held.get(item) ?? []), { form, block, place, score, marks }]);
   }
   return [...sides.values()];
+}
+
+// A suite may play an item in several forms. Like goes with like, and else what is scored with what is scored.
+function paired(left = [], right = []) {
+  const spare = left.find((one) => one.score !== null && right.every((other) => other.form !== one.form));
+  const partner = ({ form, score }) => left.find((one) => one.form === form) ?? (score === null ? undefined : spare);
+  const pairs = right.map((entry) => [partner(entry), entry]);
+  const alone = left.filter((entry) => pairs.every(([taken]) => taken !== entry));
+  return [...pairs, ...alone.map((entry) => [entry, undefined])];
 }
 
 // Before and after training; with no training, two runs; with one run, one turn and many.
@@ -101,8 +112,8 @@ function message({ role, ...rest }, turn, colours) {
 // A row for the heading, one for the opening messages and one for each turn, which line up across sides.
 function pane(side, entry, conversation) {
   const score = entry && entry.score !== null && `score ${shown(entry.score)}`;
-  const heading = element("h3", "", element("span", "", side.label), element("span", "", score));
-  if (!conversation) return element("article", "", heading, element("p", "quiet", "It does not hold this item."));
+  const heading = element("h3", "", element("span", "", side.label, entry?.form && `, ${entry.form}`), element("span", "", score));
+  if (!conversation) return element("article", "", heading, element("p", "quiet", "It holds no such conversation."));
   const { messages, turns, colours, measures, error } = conversation;
   const start = messages.length - 2 * turns.length;
   const opening = element(
@@ -139,17 +150,16 @@ async function browse() {
     const panes = conversations.map((conversation, i) => pane(row.sides[i], row.entries[i], conversation));
     byId("pair").style.setProperty("--rows", Math.max(1, ...panes.map((p) => p.children.length)));
     byId("pair").replaceChildren(...panes);
-    byId("pair").dataset.item = row?.item.id ?? "";
     byId("scale").hidden = !byId("pair").querySelector(".token");
   }
 
   function line(row) {
-    const { item, scores } = row;
+    const { item, form, scores } = row;
     const change = OUTCOMES["higher on the right"](...scores) ? "higher" : OUTCOMES["lower on the right"](...scores) ? "lower" : "";
     const button = element(
       "button",
       "",
-      element("span", "", item.id, sampled && ` #${item.sample + 1}`),
+      element("span", "", item.id, form && ` ${form}`, sampled && ` #${item.sample + 1}`),
       element("span", change, scores.some((score) => score !== null) && scores.map(shown).join(" → ")),
       element("span", "quiet", item.preview),
     );
@@ -184,26 +194,28 @@ async function browse() {
 
   async function search() {
     const [mine, chosen, text] = [++searches, pair(), filters.text.value.trim().toLowerCase()];
-    const [task, shards, outcome, mark] = ["task", "shards", "outcome", "mark"].map((name) => filters[name].value);
-    let rows = [];
-    for (const item of items) {
-      const entries = chosen.map((side) => side.held.get(item.number));
-      const scores = entries.map((entry) => entry?.score ?? null);
-      const marks = entries[0]?.marks | entries[1]?.marks;
-      const fits =
-        entries.some(Boolean) &&
-        (!task || item.task === task) &&
-        (!shards || item.shards === Number(shards)) &&
-        (!outcome || OUTCOMES[outcome](...scores)) &&
-        (!mark || marks & (1 << index.marks.indexOf(mark)));
-      if (fits) rows.push({ item, sides: chosen, entries, scores, coloured: marks & 1 });
-    }
+    const { task, form, shards, outcome, mark } = Object.fromEntries(new FormData(byId("filters")));
+    let rows = items
+      .filter((item) => (!task || item.task === task) && (!shards || item.shards === Number(shards)))
+      .flatMap((item) =>
+        paired(...chosen.map((side) => side.held.get(item.number))).map((entries) => ({
+          item,
+          entries,
+          sides: chosen,
+          form: (entries[1] ?? entries[0]).form,
+          scores: entries.map((entry) => entry?.score ?? null),
+          marks: entries[0]?.marks | entries[1]?.marks,
+        })),
+      )
+      .filter((row) => !form || row.entries.some((entry) => entry?.form === form))
+      .filter((row) => !outcome || OUTCOMES[outcome](...row.scores))
+      .filter((row) => !mark || row.marks & (1 << index.marks.indexOf(mark)));
     if (text) {
       byId("count").textContent = "Searching…";
       rows = await containing(rows, text, mine);
     }
     if (mine !== searches) return;
-    found = rows.sort((a, b) => b.coloured - a.coloured);
+    found = rows.sort((a, b) => (b.marks & COLOURED) - (a.marks & COLOURED));
     turnTo(0);
   }
 
@@ -217,6 +229,7 @@ async function browse() {
   });
   const present = index.conversations.reduce((marks, entry) => marks | entry.at(-1), 0);
   offer("task", items.map((item) => item.task));
+  offer("form", index.conversations.map(([, , form]) => form).filter(Boolean));
   offer("shards", items.map((item) => item.shards).filter(Boolean).sort((a, b) => a - b));
   offer("outcome", Object.keys(OUTCOMES));
   offer("mark", index.marks.filter((_, bit) => present & (1 << bit)));

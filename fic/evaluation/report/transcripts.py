@@ -66,6 +66,19 @@ def _preview(conversation: Conversation) -> str:
     return next(said, "")[:PREVIEW]
 
 
+def _record(conversation: Conversation, colours: Divergences | None) -> str:
+    counts = {
+        c.metric: c.hit / c.of for c in conversation.counts if c.of and not c.by and c.metric != "score"
+    }
+    return json.dumps(
+        conversation.model_dump(include={"messages", "turns", "error"})
+        | {
+            "measures": conversation.measures | counts,
+            "colours": colours.model_dump()["turns"] if colours else [],
+        }
+    )
+
+
 def blocks(runs: Sequence[Run]) -> Iterator[str]:
     """Each holds a list of conversations, but the last, which is the index. With no conversation, none."""
     sides: dict[tuple[str, str, str], int] = {}
@@ -79,9 +92,8 @@ def blocks(runs: Sequence[Run]) -> Iterator[str]:
             if item == len(index["items"]):
                 index["items"].append((c.task, c.task_id, c.sample, c.shards, _preview(c)))
             coloured = bool(colours and any(colours.turns))
-            index["conversations"].append((side, item, written, len(block), *_outcome(c, coloured)))
-            record = c.model_dump(include={"messages", "turns", "measures", "error"})
-            block.append(json.dumps(record | {"colours": colours.model_dump()["turns"] if colours else []}))
+            index["conversations"].append((side, item, c.form, written, len(block), *_outcome(c, coloured)))
+            block.append(_record(c, colours))
             if (size := size + len(block[-1])) >= BLOCK_BYTES:
                 yield _packed(f"[{','.join(block)}]")
                 block, size, written = [], 0, written + 1

@@ -1,0 +1,151 @@
+"""The divergences that a run stores for each token, against plain transformers."""
+
+import asyncio
+import json
+from dataclasses import replace
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from peft import PeftModel
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+import fic
+from fic.conversation.loop import play
+from fic.conversation.users import ScriptedUser
+from fic.core.protocols import Episode
+from fic.core.records import Sampling, Turn, user
+from fic.runs.conversations import Conversations, read_conversations
+from fic.runs.divergences import file_name
+from fic.training import tokens
+from fic.training.tokens import pieces, token_divergences
+from tests.tiny import engine
+
+STAGE = {"conversations": 4, "round": 4, "max_tokens": 4}
+SMALL = {
+    "warm_start": None,
+    "distil": STAGE | {"batch": 4, "learning_rate": 0.05},
+    "eval": {"limit": 3, "views": ["full", "sharded"], "max_tokens": 4, "temperature": 0, "divergences": 2},
+    "compute": {"dtype": "float32", "product": "plain"},
+}
+
+
+@torch.no_grad()
+def naive(student, teacher, prompt, view, reply):
+    s, t = (
+        model(torch.tensor([ids + reply])).logits[0, len(ids) - 1 : -1].double().log_softmax(-1)
+        for model, ids in ((student, prompt), (teacher, view))
+    )
+    return (s.exp() * (s - t)).sum(-1).tolist()
+
+
+def stored(folder):
+    """By stage and item: the conversation, and its file's turns."""
+    files = {c.key: (c, folder / "divergences" / file_name(c.key)) for c in read_conversations(folder)}
+    return {
+        (key.stage, key.task_id): (c, json.loads(path.read_text())["turns"])
+        for key, (c, path) in files.items()
+        if path.exists()
+    }
+
+
+@pytest.mark.parametrize("packed", [True, False])
+def test_each_token_has_the_divergence_of_plain_transformers(tiny, monkeypatch, packed):
+    monkeypatch.setattr(tokens, "POSITIONS", 4)
+    writer, plain = engine(tiny()), AutoModelForCausalLM.from_pretrained(tiny())
+    if not packed:
+        writer.model.set_attn_implementation("sdpa")
+    views = [[user("The town is Oslo.")], [], [user("word " * 2000)], [user("All of it at once.")]]
+    turns = [Turn(user(f"Fact {number}."), view) for number, view in enumerate(views)]
+    episode = Episode("item", lambda _: ScriptedUser(turns))
+    transcript = asyncio.run(play(episode, engine(tiny()), Sampling(max_tokens=9), 0))
+    found = token_divergences(writer, writer.model, transcript)
+    assert found[1:3] == [None, None]
+    for turn in (0, 3):
+        reply, (texts, values) = transcript.exchanges[turn].reply, zip(*found[turn].tokens, strict=True)
+        expected = naive(plain, plain, reply.prompt_ids, writer.renderer.prompt(views[turn]), reply.reply_ids)
+        assert values == pytest.approx(expected, abs=2e-4) and min(values) > 0.01
+        assert "".join(texts) == writer.renderer.tokenizer.decode(reply.reply_ids)
+    assert token_divergences(writer, writer.model, replace(transcript, exchanges=[])) == []
+
+
+def test_a_character_belongs_to_the_token_that_ends_it(tiny):
+    tokenizer = AutoTokenizer.from_pretrained(tiny())
+    assert pieces(tokenizer, tokenizer.encode("a語", add_special_tokens=False)) == ["a", "", "", "語"]
+
+    @settings(derandomize=True, max_examples=50, deadline=None)
+    @given(st.lists(st.integers(0, len(tokenizer) - 1), max_size=12))
+    def any_ids_spell_their_text(ids):
+        found = pieces(tokenizer, ids)
+        assert len(found) == len(ids) and "".join(found) == tokenizer.decode(ids)
+
+    any_ids_spell_their_text()
+
+
+@pytest.fixture(scope="module")
+def keys(tiny):
+    return SMALL | {"model": str(tiny())}
+
+
+@pytest.fixture(scope="module")
+def run(keys, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("coloured")
+    fic.run("smoke", folder, keys)
+    return folder
+
+
+def test_a_run_sets_each_stage_against_the_base_model(run, tiny):
+    found = stored(run)
+    assert set(found) == {(stage, f"facts/dev/{n}") for stage in ("base", "trained") for n in (0, 1)}
+    teacher, tokenizer = AutoModelForCausalLM.from_pretrained(tiny()), AutoTokenizer.from_pretrained(tiny())
+    adapted = PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(tiny()), run / "adapter")
+    for stage, student in {"base": teacher, "trained": adapted}.items():
+        conversation, turns = found[stage, "facts/dev/1"]
+        full = next(c for c in read_conversations(run) if (c.view, c.task_id) == ("full", "facts/dev/1"))
+        prompt, view = (
+            tokenizer.apply_chat_template(c.messages[:-1], add_generation_prompt=True, return_dict=False)
+            for c in (conversation, full)
+        )
+        reply = student.generate(torch.tensor([prompt]), max_new_tokens=4, do_sample=False)[0, len(prompt) :]
+        expected = naive(student, teacher, prompt, view, reply.tolist())
+        assert [value for _, value in turns[-1]["tokens"]] == pytest.approx(expected, abs=2e-4)
+    assert "After training" in (run / "report.html").read_text()
+
+
+def test_they_change_no_result(run, keys, tmp_path):
+    fic.run("smoke", tmp_path, keys | {"eval.divergences": 0})
+    assert not (tmp_path / "divergences").exists()
+    for name in ("conversations.jsonl", "results.json", "metrics.jsonl", "model/model.safetensors"):
+        assert (tmp_path / name).read_bytes() == (run / name).read_bytes()
+
+
+def test_a_conversation_is_never_stored_without_them(run, keys, tmp_path, monkeypatch):
+    add, wanted = Conversations.add, stored(run)
+
+    def adding(self, conversation):
+        add(self, conversation)
+        if conversation.view == "sharded" and (conversation.stage, conversation.task_id) == max(wanted):
+            raise fic.Stopped
+
+    with monkeypatch.context() as patch, pytest.raises(fic.Stopped):
+        patch.setattr(Conversations, "add", adding)
+        fic.run("smoke", tmp_path, keys)
+    fic.run("smoke", tmp_path, keys)
+    assert stored(tmp_path).keys() == wanted.keys()
+
+
+def test_a_model_that_is_only_measured_is_its_own_teacher(run, tiny, tmp_path):
+    keys = {"eval": SMALL["eval"], "compute": SMALL["compute"]}
+    fic.evaluate(tiny(), "facts:dev", tmp_path, keys)
+    assert_close(stored(tmp_path), {key: each for key, each in stored(run).items() if key[0] == "base"})
+
+
+def assert_close(found, expected, tolerance=2e-4):
+    assert found.keys() == expected.keys()
+    for key in expected:
+        ours, theirs = (
+            [token for turn in each[key][1] for token in turn["tokens"]] for each in (found, expected)
+        )
+        assert [text for text, _ in ours] == [text for text, _ in theirs]
+        assert [value for _, value in ours] == pytest.approx([value for _, value in theirs], abs=tolerance)
