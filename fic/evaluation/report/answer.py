@@ -53,7 +53,7 @@ def _finding(run: Run, task: str) -> Finding:
     base, last = (Subject(stage, run, stage) for stage in (run.stages[0], run.stages[-1]))
     rows = [row for row in run.rows if row.task == task and not row.model_extra]
     own = [r for r in rows if r.metric not in NOT_A_SUITES_OWN and not r.metric.endswith("_change")]
-    metrics = None if task == "all" else table("", own)
+    metrics = None if task == "all" else table(task, own)
     if not any(row.metric == "score" for row in rows):
         return Finding(task, "", [], metrics)
     lead = [_before(base, task), *(_after(last, task) if last.stage != base.stage else ())]
@@ -80,9 +80,9 @@ def _after(last: Subject, task: str) -> Iterator[str]:
         share = recovery.value if recovery else None
         of_base = "" if share is None else f", which is {share:.0%} of the base model's single-turn score"
         yield f"After {done} it scores {value(score)} in conversation{of_base}."
-    if gap and side(gap) > 0:
-        now = value(last.find("score", "full", task))
-        yield f"In one turn it now scores {now}, so a gap of {figure(gap)} remains."
+    if (full := last.find("score", "full", task)) and full.value is not None:
+        remains = f", so a gap of {figure(gap)} remains" if gap and side(gap) > 0 else ""
+        yield f"In one turn it now scores {value(full)}{remains}."
 
 
 def _cards(base: Subject, last: Subject, task: str) -> list[Card]:

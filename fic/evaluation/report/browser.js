@@ -158,7 +158,7 @@ async function browse() {
     const change = OUTCOMES["higher on the right"](...scores) ? "higher" : OUTCOMES["lower on the right"](...scores) ? "lower" : "";
     const button = element(
       "button",
-      "",
+      row.marks & COLOURED ? "coloured" : "",
       element("span", "", item.id, form && ` ${form}`, sampled && ` #${item.sample + 1}`),
       element("span", change, scores.some((score) => score !== null) && scores.map(shown).join(" → ")),
       element("span", "quiet", item.preview),
@@ -215,7 +215,8 @@ async function browse() {
       rows = await containing(rows, text, mine);
     }
     if (mine !== searches) return;
-    found = rows.sort((a, b) => (b.marks & COLOURED) - (a.marks & COLOURED));
+    const worth = (row) => 2 * row.entries.every(Boolean) + (row.marks & COLOURED);
+    found = rows.sort((a, b) => worth(b) - worth(a));
     turnTo(0);
   }
 

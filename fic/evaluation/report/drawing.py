@@ -34,6 +34,7 @@ STYLE = {
     "grid.color": "#e6e9ed",
     "xtick.major.size": 0,
     "ytick.major.size": 0,
+    "xtick.major.pad": 5,
     "legend.frameon": False,
     "legend.fontsize": 9,
     "svg.fonttype": "none",
@@ -85,9 +86,11 @@ def _bars(axes: Axes, plot: Plot, series: list[Series]) -> tuple[list[Any], floa
                 color=_colour(point.series),
                 alpha=0.35 if point.series.single_turn else 1,
             )
-            axes.plot([low, high], [at, at], color=INK, linewidth=1.1)
+            axes.plot(
+                [low, high], [at, at], "|-", color=INK, linewidth=0.9, markersize=4, markeredgewidth=0.9
+            )
             text = "undefined" if point.value is None else number(point.value, plot.measure)
-            axes.annotate(text, (max(high, 0), at), (3, 0), textcoords="offset points", va="center", size=8.5)
+            axes.annotate(text, (max(high, 0), at), (4, 0), textcoords="offset points", va="center", size=8.5)
         y += height + 0.7
     axes.set_yticks(middles, labels)
     axes.set(xlim=_range(plot, 0.16), ylim=(y - 0.9, -0.8), xlabel=_label(plot.measure, 50))
@@ -102,8 +105,8 @@ def _lines(axes: Axes, plot: Plot, series: list[Series]) -> tuple[list[Any], flo
         points = sorted((point for point in plot.points if point.series == line), key=lambda point: point.x)
         xs, values = [p.x for p in points], [math.nan if p.value is None else p.value for p in points]
         colour, marker = _colour(line), MARKERS[line.colour % len(MARKERS)] if few else ""
-        style = "--" if line.single_turn else "-"
-        handles += axes.plot(xs, values, style, color=colour, marker=marker, markersize=4, clip_on=False)
+        style, face = (":", "white") if line.single_turn else ("-", colour)
+        handles += axes.plot(xs, values, style, color=colour, marker=marker, ms=4, mfc=face, clip_on=False)
         defined = [point for point in points if point.value is not None and point.low is not None]
         if defined:
             xs, (lows, highs) = [p.x for p in defined], zip(*map(_ends, defined), strict=True)
@@ -126,7 +129,7 @@ def draw(plot: Plot, kind: str = "svg") -> bytes:
         title = _label(plot.title, 46)
         figure.suptitle(title, x=0.01, ha="left", size=11, weight="bold")
         labels = [_label(line.name, 52) for line in series]
-        columns = max(1, min(3, 60 // (max(map(len, labels)) + 6)))
+        columns = max(1, min(3, 62 // (max(map(len, labels)) + 6)))
         figure.legend(handles, labels, loc="outside lower center", ncols=columns, columnspacing=1.2)
         legend = math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
         height += 0.1 + 0.25 * (title.count("\n") + 1) + 0.2 * legend

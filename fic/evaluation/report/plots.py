@@ -116,7 +116,7 @@ def _of_audit(task: str, subjects: Sequence[Subject]) -> Iterator[Plot]:
             if row.task == task and (keys := row.model_extra):
                 axis = next((key for key in keys if _is_number(keys[key])), next(iter(keys)))
                 groups[row.metric, axis].append((subject, row))
-    title = f"{task}: score in one turn and in conversation"
+    title = f"{task}: one turn and conversation"
     yield Plot(f"{task}-stages", title, "score", _both_views(subjects, "score", task))
     yield from (_broken_down(task, metric, key, rows) for (metric, key), rows in groups.items())
 
