@@ -48,7 +48,9 @@ async def _turn(reply: Logged, grading: str, is_last: bool) -> Played:
     family = FAMILIES[reply.task.family]
     theirs = "answer_attempt" if reply.correct is not None else reply.label
     label = family.label(reply.task, reply.text) if grading == "fic-rules" else theirs
-    score = reply.correct if grading == "authors" else await family.grade(reply.task, reply.text)
+    score = None
+    if label == "answer_attempt":
+        score = reply.correct if grading == "authors" else await family.grade(reply.task, reply.text)
     return Played(
         shard_ids=[],
         complete=is_last,
@@ -57,7 +59,7 @@ async def _turn(reply: Logged, grading: str, is_last: bool) -> Played:
         reply_tokens=0,
         reasoning="",
         label=label,
-        score=score if label == "answer_attempt" else None,
+        score=score,
         notes={},
     )
 

@@ -5,14 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from fic.stages import tables
+
 
 def table(
     name: Annotated[
-        str,
-        Argument(
-            metavar="NAME",
-            help="gap, recovery, retention, benchmarks, conversation, ablations, baselines, or a YAML file.",
-        ),
+        str, Argument(metavar="NAME", help=f"{', '.join(tables.shipped_tables())}, or a YAML file.")
     ],
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Runs, or folders with runs below them.")],
     format: Annotated[str, Option(help="markdown, csv or latex.")] = "markdown",
@@ -21,6 +19,4 @@ def table(
     ] = None,
 ) -> None:
     """A paper-style table, with seeds pooled, beside the published figures."""
-    from fic.stages import tables
-
     print(tables.table(name, folders, format, reference), end="")

@@ -55,6 +55,10 @@ class Arm:
         return short(self.runs[0].recipe.model)
 
     @property
+    def data(self) -> str:
+        return " + ".join(dict.fromkeys(short(source.path) for source in self.runs[0].recipe.data.test))
+
+    @property
     def protocol(self) -> Keys:
         return self.runs[0].protocol
 

@@ -11,7 +11,7 @@ from fic.core.schema import Many, Settings
 
 Value = str | int | None
 
-OF_ARM = ("model", "training")
+OF_ARM = ("model", "training", "data")
 """The row keys that the recipe gives. Any other is a key of the results rows."""
 
 
@@ -57,7 +57,7 @@ class Published(Settings):
     file: Path
     """A CSV file beside the definition, with a `model` column, and figures in the table's units."""
     source: str
-    protocol: dict[str, Value]
+    protocol: dict[str, str | int | float]
     """Under the keys of a run's protocol."""
     headings: dict[str, str] = {}
     """The table's row key or column title, for each heading of the file that is not already that."""
@@ -79,7 +79,7 @@ class Definition(Settings):
 
     @model_validator(mode="after")
     def _cells_are_named(self) -> "Definition":
-        if lacking := [key for key in OF_ARM if key not in self.rows]:
+        if lacking := [key for key in ("model", "training") if key not in self.rows]:
             raise ValueError(f"rows must include {lacking[0]}")
         fixed = {key for key, values in self.where.items() if len(values) == 1}
         for column in self.columns:

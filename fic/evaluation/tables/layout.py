@@ -67,7 +67,7 @@ def _measured(definition: Definition, shown: Sequence[Column], study: Study, arm
         keys = dict(zip(names, values, strict=True))
         if not (alone and keys.get("task") == "all"):
             figures = [study.figure(arm, column, keys | _fixed(definition, column)) for column in shown]
-            yield Line({"model": arm.model, "training": arm.training, **keys}, figures, arm.protocol, arm)
+            yield Line({key: getattr(arm, key) for key in OF_ARM} | keys, figures, arm.protocol, arm)
 
 
 def _published(definition: Definition, shown: Sequence[Column], models: Sequence[str]) -> Iterator[Line]:

@@ -1,0 +1,111 @@
+"""Copy what tables are made from out of a finished run: no weights, no data set's text, and no local path.
+
+    python eval/keep.py RUN NAME
+
+It writes eval/results/NAME, or NAME itself if that is an absolute path, and replaces a run kept there before.
+"""
+
+import gzip
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fic.core.errors import FicError
+from fic.core.records import system
+from fic.evaluation.gap import gap_rows
+from fic.runs.conversations import KEPT, Conversation, read_conversations
+from fic.runs.files import FORMAT, atomic, write_json
+from fic.runs.folder import earlier
+from fic.runs.results import Results
+
+RESULTS = Path(__file__).parent / "results"
+TEXT_FREE = ("results.json", "metrics.jsonl", "lm_eval/*.json")
+_PATH = re.compile(r"(?<![^\s=\"'])(?:~|\.\.?)?/[^\s\"']+")
+
+
+def without_paths(tree: Any) -> Any:
+    """A path keeps its last two parts, which say what it was."""
+    if isinstance(tree, dict):
+        return {key: without_paths(branch) for key, branch in tree.items()}
+    if isinstance(tree, list):
+        return [without_paths(branch) for branch in tree]
+    if isinstance(tree, str):
+        return _PATH.sub(lambda path: "/".join(path[0].strip("~./").split("/")[-2:]), tree)
+    return tree
+
+
+def without_text(conversation: Conversation) -> Conversation:
+    """Equal replies get equal stand-ins, which is all that `repeat_rate` reads of them."""
+    numbers: dict[str, int] = {}
+    messages = []
+    for reply in conversation.replies():
+        calls = [call["function"] for call in reply.get("tool_calls", [])]
+        said = json.dumps([(reply["content"] or "").casefold().split(), calls], sort_keys=True)
+        number = numbers.setdefault(said, len(numbers) + 1)
+        messages += [
+            {"role": "user", "content": "[not kept]"},
+            {"role": "assistant", "content": f"[reply {number}, not kept]"},
+        ]
+    turns = [
+        turn.model_copy(
+            update={
+                "reasoning": "",
+                "notes": {key: note for key, note in turn.notes.items() if isinstance(note, int | float)},
+            }
+        )
+        for turn in conversation.turns
+    ]
+    error = conversation.error and "a fault, whose message was not kept"
+    return conversation.model_copy(update={"messages": messages, "turns": turns, "error": error})
+
+
+def _shared_prompts(prompts: dict[str, str | None], conversations: list[Conversation]) -> dict[str, Any]:
+    """A system prompt that is not every item's holds an item's text, such as its functions or its schema."""
+
+    def is_shared(family: str, prompt: str) -> bool:
+        items = {c.task_id for c in conversations if c.task == family}
+        opened = {c.task_id for c in conversations if c.task == family and system(prompt) in c.messages}
+        return opened == items and len(items) > 1
+
+    return {f: p if p is None or is_shared(f, p) else "[not kept]" for f, p in prompts.items()}
+
+
+def keep(run: Path, target: Path) -> None:
+    if not ((run / "conversations.jsonl").exists() and (provenance := earlier(run))):
+        raise FicError(f"{run} holds no run. Name a folder of `fic run` or `fic eval`.")
+    if not ((run / "results.json").exists() and Results.read(run).finished):
+        raise FicError(f"The run in {run} is not finished. Give its command again, and then keep it.")
+    if target.exists() and not (target / KEPT).exists():
+        raise FicError(f"{target} holds something other than a kept run. Remove it, or give another name.")
+    conversations = read_conversations(run)
+    bare = [without_text(conversation) for conversation in conversations]
+    if gap_rows(bare) != gap_rows(conversations):
+        raise FicError(f"Without their text, the conversations in {run} no longer give the same results.")
+    protocol = provenance["protocol"]
+    protocol["system_prompt"] = _shared_prompts(protocol["system_prompt"], conversations)
+    provenance = without_paths(provenance)
+    lines = "".join(json.dumps({"format": FORMAT, **c.model_dump()}) + "\n" for c in bare)
+    with atomic(target) as scratch:
+        write_json(scratch / "provenance.json", provenance)
+        recipe = yaml.safe_dump({"format": FORMAT, **provenance["recipe"]}, sort_keys=False)
+        (scratch / "recipe.yaml").write_text(recipe, encoding="utf-8")
+        (scratch / KEPT).write_bytes(gzip.compress(lines.encode(), mtime=0))
+        for path in (path for pattern in TEXT_FREE for path in run.glob(pattern)):
+            (copy := scratch / path.relative_to(run)).parent.mkdir(exist_ok=True)
+            shutil.copyfile(path, copy)
+        if target.exists():
+            shutil.rmtree(target)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
+    try:
+        keep(Path(sys.argv[1]), RESULTS / sys.argv[2])
+    except FicError as error:
+        sys.exit(f"Error: {error}")
