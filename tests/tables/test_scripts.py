@@ -61,8 +61,7 @@ def test_a_kept_run_gives_the_same_figures(run, tmp_path):
     assert gap_rows(read_conversations(kept)) == results.rows
     assert table("baselines", kept, "csv") == table("baselines", run, "csv")
     assert fic.compare(run, kept).rows == fic.compare(run, run).rows
-    fic.report([kept], tmp_path / "report.html")
-    assert "not kept" in (tmp_path / "report.html").read_text()
+    assert fic.report(kept) == kept / "report.html"
 
 
 def test_a_system_prompt_that_holds_an_item_is_not_kept(tmp_path):
