@@ -3,7 +3,8 @@
 import asyncio
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,8 +17,10 @@ from fic.core.records import Reply
 from fic.evaluation.gates import Gate
 from fic.runs.ranks import rank
 from fic.runs.results import Results
+from fic.stages.audits import suite_metrics
 from fic.stages.cluster.slurm import saving_on_signals
-from fic.stages.recipes import build_recipe, parse_overrides
+from fic.stages.recipes import build_recipe, parse_overrides, read_recipe
+from fic.suites import BUILT_IN
 
 app = typer.Typer(
     help="Measure how much a chat model loses in conversation, and train the loss away.",
@@ -32,6 +35,8 @@ ModelName = Annotated[
 ]
 Keys = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Recipe keys to override.")]
 Data = Annotated[str, Option(help="A built-in name, a file or a hub data set.")]
+Out = Annotated[Path, Option(help="The folder for conversations and results.")]
+Samples = Annotated[int | None, Option(help="Conversations for each item and view. Default: 1.")]
 Require = Annotated[list[str] | None, Option(help="Exit 1 unless this holds, such as 'recovery>=0.92'.")]
 Limit = Annotated[int | None, Option(help="Use the first N items of each family.")]
 Temperature = Annotated[float | None, Option(help="The sampling temperature; 0 is greedy. Default: 1.")]
@@ -61,9 +66,12 @@ def _names(text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",")]
 
 
-def _gated(require: list[str] | None, work: Callable[[], Results], show: Callable[[Results], None]) -> None:
-    gates = [Gate.parse(text) for text in require or []]
-    results = work()
+def _gates(require: list[str] | None, suites: Iterable[str] = ()) -> list[Gate]:
+    """Read before the work, so that a misspelt one costs nothing."""
+    return [Gate.parse(text, suite_metrics(suites)) for text in require or []]
+
+
+def _gated(gates: list[Gate], results: Results, show: Callable[[Results], None]) -> None:
     if rank():
         return
     show(results)
@@ -82,17 +90,12 @@ def run(
 ) -> None:
     """Shard, measure, warm start, distil, measure and export. The same command again resumes."""
     overrides, folder = parse_overrides(keys or []), out or Path("runs") / Path(recipe).stem
+    gates = _gates(require, read_recipe(recipe, overrides).data.suites)
     if dry_run:
-        for text in require or []:
-            Gate.parse(text)
         print(fic.dry_run(recipe, folder, overrides))
         return
     with saving_on_signals(folder):
-        _gated(
-            require,
-            lambda: fic.run(recipe, folder, overrides),
-            lambda results: print_results(results, folder),
-        )
+        _gated(gates, fic.run(recipe, folder, overrides), partial(print_results, folder=folder))
 
 
 @app.command()
@@ -164,7 +167,7 @@ def shard(
 def evaluate(
     model: ModelName,
     data: Data,
-    out: Annotated[Path, Option(help="The folder for conversations and results.")],
+    out: Out,
     keys: Keys = None,
     views: Annotated[
         str | None, Option(help="Default: full,concat,sharded. Also recap, snowball, revised.")
@@ -172,7 +175,7 @@ def evaluate(
     baselines: Annotated[
         str | None, Option(help="Any of recap,snowball,wait,user_turns,rewrite,go_on.")
     ] = None,
-    samples: Annotated[int | None, Option(help="Conversations for each item and view. Default: 1.")] = None,
+    samples: Samples = None,
     limit: Limit = None,
     temperature: Temperature = None,
     max_tokens: MaxTokens = None,
@@ -216,11 +219,34 @@ def evaluate(
         },
     }
     overrides = _overrides(keys, sections)
-    _gated(
-        require,
-        lambda: fic.evaluate(model, data, out, overrides),
-        lambda results: print_results(results, out),
-    )
+    _gated(_gates(require), fic.evaluate(model, data, out, overrides), partial(print_results, folder=out))
+
+
+@app.command()
+def audit(
+    suite: Annotated[
+        str, Argument(metavar="SUITE", help=f"{', '.join(s.name for s in BUILT_IN)}, or FILE.py:CLASS.")
+    ],
+    model: ModelName,
+    out: Out,
+    keys: Keys = None,
+    data: Annotated[
+        str | None, Option(help="A file or a hub data set. Default: the built-in test items.")
+    ] = None,
+    limit: Annotated[int | None, Option(help="Use the first N items.")] = None,
+    samples: Samples = None,
+    temperature: Annotated[
+        float | None, Option(help="The sampling temperature; 0 is greedy. Default: the suite's.")
+    ] = None,
+    max_tokens: MaxTokens = None,
+    family: Annotated[str | None, Option(help="Play this one of the suite's tasks alone.")] = None,
+    require: Require = None,
+) -> None:
+    """Measure a model against a harder user. The same command again asks only for what is missing."""
+    sampling = {"samples": samples, "temperature": temperature, "max_tokens": max_tokens}
+    overrides = _overrides(keys, {"eval": {"limit": limit, **sampling}, "data.test": {"family": family}})
+    gates = _gates(require, [suite])
+    _gated(gates, fic.audit(suite, model, out, data, overrides), partial(print_results, folder=out))
 
 
 @app.command()
@@ -250,7 +276,7 @@ def grade(
 
 @app.command()
 def compare(
-    old: Annotated[Path, Argument(metavar="OLD", help="A folder of `fic run` or `fic eval`.")],
+    old: Annotated[Path, Argument(metavar="OLD", help="A folder of `fic run`, `fic eval` or `fic audit`.")],
     new: Annotated[Path, Argument(metavar="NEW", help="Another, on the same items.")],
     out: Annotated[
         Path | None, Option(help="A new folder in which to write the rows as results.json.")
@@ -258,7 +284,9 @@ def compare(
     require: Require = None,
 ) -> None:
     """Paired differences, NEW less OLD, on the items that both hold."""
-    _gated(require, lambda: fic.compare(old, new, out), print_changes)
+    results = fic.compare(old, new, out)
+    suites = {task: [row.metric for row in results.rows if row.task == task] for task in results.suites}
+    _gated([Gate.parse(text, suites) for text in require or []], results, print_changes)
 
 
 @app.command()

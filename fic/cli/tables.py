@@ -1,6 +1,8 @@
 """Results on a terminal: a table, and in words what was gained and lost."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from rich import box
@@ -67,12 +69,57 @@ def _tasks(results: Results) -> list[str]:
     tasks = list(
         dict.fromkeys(row.task for row in results.rows if row.task != "all" and row.view != "lm_eval")
     )
-    return [*tasks, *["all"] * (len(set(tasks) - {LOGS}) > 1)]
+    return [*tasks, *["all"] * (len(set(tasks) - {LOGS, *results.suites}) > 1)]
+
+
+def _print_audit(results: Results, suite: str) -> None:
+    """Each metric at each stage, with its paired change; then the last stage's breakdowns."""
+    stages, rows = results.stages, [row for row in results.rows if row.task == suite]
+    hidden = {"prompt_tokens", "gain", "stage_gain", "self_ratio", "recovery", "retention"}
+    hidden |= {"gap_closed"} if stages == ["base"] else set()
+    shown = [
+        row
+        for row in rows
+        if not (row.model_extra or row.metric in hidden or row.metric.endswith("_change"))
+        and (row.metric not in WARNINGS or row.value)
+    ]
+
+    def line(metric: str, view: str) -> list[str]:
+        find = partial(results.find, task=suite, view=view)
+        figures = [_figure(find(stage=stage, metric=metric)) for stage in stages]
+        change = find(stage=stages[-1], metric="gain" if metric == "score" else f"{metric}_change")
+        return [metric, view, *figures, *[_figure(change)] * (len(stages) > 1)]
+
+    _print_table(
+        f"{suite}: {max(row.n for row in rows)} items, with 95% intervals",
+        ["metric", "view", *stages, *["change"] * (len(stages) > 1)],
+        (line(*names) for names in dict.fromkeys((row.metric, row.view) for row in shown)),
+    )
+    _print_breakdowns(suite, [row for row in rows if row.model_extra and row.stage == stages[-1]])
+
+
+def _print_breakdowns(suite: str, rows: list[Row]) -> None:
+    """A table for each key, whose values are the columns. Where a row has two keys, the last."""
+    tables: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    for row in rows:
+        *others, (key, value) = (row.model_extra or {}).items()
+        name = " ".join([row.metric, row.view, *(str(other) for _, other in others)])
+        tables[key][name][str(value)] = "" if row.value is None else f"{row.value:.2f}"
+    for key, lines in tables.items():
+        values = list(dict.fromkeys(str(getattr(row, key)) for row in rows if hasattr(row, key)))
+        _print_table(
+            f"{suite}, {rows[0].stage}, by {key}",
+            ["metric", *values],
+            ([name, *(cells.get(value, "") for value in values)] for name, cells in lines.items()),
+        )
 
 
 def print_results(results: Results, folder: Path) -> None:
     stages = results.stages
     for task in _tasks(results):
+        if task in results.suites:
+            _print_audit(results, task)
+            continue
         rows = [
             row for row in results.rows if row.task == task and not row.model_extra and _shown(row, "sharded")
         ]

@@ -12,6 +12,8 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -36,7 +38,9 @@ class Source(Settings):
     """Where tasks come from. A plain string stands for `path`."""
 
     path: str
-    """A built-in name, a file, or a hub data set."""
+    """A built-in name, a file, or a hub data set. A suite has its own `train`, `dev` and `test`."""
+    suite: str | None = None
+    """The audit suite that plays the items: a name, or `FILE.py:CLASS`. It needs no `path`."""
     limit: PositiveInt | None = None
     """Use the first so many items of each family."""
     family: str | None = None
@@ -57,6 +61,12 @@ class Source(Settings):
     @classmethod
     def _from_path(cls, value: Any) -> Any:
         return {"path": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _suites_are_not_sharded(self) -> "Source":
+        if self.suite and (self.join or self.sharder):
+            raise ValueError("a suite's items are neither joined nor sharded, so leave out join and sharder")
+        return self
 
 
 class OwnFamily(Settings):
@@ -95,9 +105,9 @@ class Grading(Settings):
 
 class Data(Settings):
     train: Many[Source] = []
-    """One source or a list of them: tasks or chat logs."""
+    """One source or a list of them: tasks, chat logs or a suite's items."""
     test: Many[Source] = []
-    """One source or a list of them. Chat logs need none: some are held out."""
+    """One source or a list of them. Chat logs and suites that are trained on need none."""
     overlap: Literal["refuse", "drop"] = "refuse"
     """`refuse` or `drop` training items whose content is in the test set."""
     vary: bool = True
@@ -107,10 +117,21 @@ class Data(Settings):
     held_out: Annotated[float, Field(gt=0, lt=1)] = 0.1
     """The share of chat logs kept out of training and measured."""
 
+    @property
+    def suites(self) -> list[str]:
+        return list(dict.fromkeys(source.suite for source in [*self.train, *self.test] if source.suite))
+
+    @field_validator("train", "test", mode="before")
+    @classmethod
+    def _built_in_items(cls, given: Any, info: ValidationInfo) -> Any:
+        if isinstance(given, list | tuple):
+            return [cls._built_in_items(source, info) for source in given]
+        return {"path": info.field_name, **given} if isinstance(given, dict) and given.get("suite") else given
+
 
 class Chat(Settings):
     system: str | None = None
-    """A system prompt that replaces the task family's."""
+    """A system prompt that replaces the task family's, and goes before a suite's own."""
     template_args: dict[str, Any] = {}
     """Variables for the chat template, such as `enable_thinking`. They hold in every view."""
     context: PositiveInt | None = None
@@ -258,6 +279,8 @@ class Eval(Sampled):
     """The model that picks the answer out of a reply. By default, rules."""
     baselines: Many[Literal["recap", "snowball", Baseline]] = []
     """Measured on the base model: `recap`, `snowball`, `wait`, `user_turns`, `rewrite`, `go_on`."""
+    divergences: NonNegativeInt = 4
+    """Conversations of each family and stage whose tokens the report colours. Needs a local model."""
 
     @model_validator(mode="before")
     @classmethod

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fic.core.records import LOGS
-from fic.evaluation.metrics import Cell, Cells, tally
+from fic.evaluation.counted import quantities
+from fic.evaluation.metrics import By, Cell, Cells, tally
 from fic.evaluation.statistics import Estimate, Values, estimate, mean, over_families, ratio, share
 from fic.runs.conversations import Conversation
 from fic.runs.results import Row
@@ -17,7 +17,7 @@ class Figure(NamedTuple):
     metric: str
     estimate: Estimate
     errors: int
-    shards: int | None = None
+    by: By = ()
 
 
 def _difference(new: Values, old: Values) -> Values:
@@ -45,7 +45,7 @@ def _against_base(cells: Cells, base: Cells) -> Iterator[Figure]:
             yield from _paired(task, view, "retention", ratio, cell, base_full)
             continue
         # A remedy is set against the plain conversation, and the views that are none against themselves.
-        before = base.get((task, view if view in ("concat", "revised") else "sharded"))
+        before = base.get((task, view if view in ("concat", "revised", "multi_turn") else "sharded"))
         yield from _paired(task, view, "recovery", ratio, cell, base_full)
         yield from _paired(
             task,
@@ -59,17 +59,20 @@ def _against_base(cells: Cells, base: Cells) -> Iterator[Figure]:
 
 
 def _own(cells: Cells) -> Iterator[Figure]:
+    for (task, view, metric, by), quantity in quantities(cells).items():
+        yield Figure(task, view, metric, quantity.estimate(), quantity.errors, by)
     for (task, view), cell in cells.items():
         for metric in cell.metrics:
             yield Figure(task, view, metric, cell.estimate(metric), len(cell.lost))
         if view != "full":
             yield from _paired(task, view, "self_ratio", ratio, cell, cells.get((task, "full")))
+        if view not in ("full", "multi_turn"):  # a suite's gap is among its quantities
             yield from _paired(task, view, "gap", _difference, cells.get((task, "full")), cell)
         scores = cell.column("score")
         for size in sorted(set(cell.shards.values())):
             some = {item: score for item, score in scores.items() if cell.shards[item] == size}
             errors = sum(cell.shards[item] == size for item in cell.lost)
-            yield Figure(task, view, "score", mean(some, yes_or_no=True), errors, size)
+            yield Figure(task, view, "score", mean(some, yes_or_no=True), errors, (("shards", size),))
 
 
 def _gains(cells: Cells, base: Cells, previous: Cells) -> Iterator[Figure]:
@@ -77,13 +80,24 @@ def _gains(cells: Cells, base: Cells, previous: Cells) -> Iterator[Figure]:
         yield from _paired(*key, "gain", _difference, cell, base.get(key))
         yield from _paired(*key, "stage_gain", _difference, cell, previous.get(key))
         yield from _paired(*key, "divergence_change", _difference, cell, base.get(key), of="divergence")
+    for figure in _changes(base, cells):
+        if figure.metric != "score":  # its change is `gain`
+            yield figure._replace(metric=f"{figure.metric}_change")
 
 
-def _rows(stage: str, figures: list[Figure]) -> list[Row]:
-    """The figures, after their means over families."""
+def _changes(old: Cells, new: Cells) -> Iterator[Figure]:
+    """Each of the suites' metrics as new less old."""
+    before = quantities(old)
+    for (task, view, metric, by), quantity in quantities(new).items():
+        if not by and (was := before.get((task, view, metric, by))):
+            yield Figure(task, view, metric, (change := quantity - was).estimate(), change.errors)
+
+
+def _rows(stage: str, cells: Cells, figures: list[Figure]) -> list[Row]:
+    """The figures, after their means over families. Chat logs and suites have no part in those."""
     families = defaultdict(list)
     for figure in figures:
-        if figure.task != LOGS and figure.shards is None:
+        if cells[figure.task, figure.view].shards and not figure.by:
             families[figure.view, figure.metric].append(figure)
     overall = [
         Figure("all", *key, over_families([f.estimate for f in each]), sum(f.errors for f in each))
@@ -97,10 +111,15 @@ def _rows(stage: str, figures: list[Figure]) -> list[Row]:
             metric=f.metric,
             errors=f.errors,
             **f.estimate.figures(),
-            **({"shards": f.shards} if f.shards else {}),
+            **dict[str, Any](f.by),
         )
-        for f in sorted([*overall, *figures], key=lambda figure: figure.shards is not None)
+        for f in sorted([*overall, *figures], key=_place)
     ]
+
+
+def _place(figure: Figure) -> list[tuple[str, bool, int | str]]:
+    """Breakdowns come last, each in the order of its values."""
+    return [(key, isinstance(value, str), value) for key, value in figure.by]
 
 
 def gap_rows(conversations: Iterable[Conversation]) -> list[Row]:
@@ -109,7 +128,7 @@ def gap_rows(conversations: Iterable[Conversation]) -> list[Row]:
     base = previous = stages.get("base", {})
     for stage, cells in stages.items():
         gains = _gains(cells, base, previous) if stage != "base" else ()
-        rows += _rows(stage, [*_own(cells), *_against_base(cells, base), *gains])
+        rows += _rows(stage, cells, [*_own(cells), *_against_base(cells, base), *gains])
         previous = cells
     return rows
 
@@ -133,7 +152,7 @@ def change_rows(stage: str, old: Cells, new: Cells) -> list[Row]:
         for metric in cell.metrics
         if metric in old[key].metrics
     ]
-    return _rows(stage, [*figures, *_against_base(new, old)])
+    return _rows(stage, new, [*figures, *_changes(old, new), *_against_base(new, old)])
 
 
 def unpaired(cells: Cells, others: Cells) -> str:

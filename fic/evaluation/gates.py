@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fic.core.errors import FicError, suggest
@@ -29,7 +30,8 @@ class Gate:
     limit: float
 
     @classmethod
-    def parse(cls, text: str) -> "Gate":
+    def parse(cls, text: str, suites: Mapping[str, Sequence[str]]) -> "Gate":
+        """`suites` gives each suite's own metrics."""
         if not (match := _FORM.fullmatch(text)):
             raise FicError(
                 f"--require cannot read '{text}'. Write it like 'recovery>=0.92', 'gain.low>0' "
@@ -37,18 +39,23 @@ class Gate:
             )
         names, metric, bound, comparison, limit = match.groups()
         places = tuple(names.split(":")[:-1])
+        counted = [name for own in suites.values() for name in own]
+        known = {*METRICS, *counted, *(f"{name}_change" for name in [*counted, "gap"])}
         # lm-eval's tasks have metrics of their own, and none of our views.
-        if metric not in METRICS and (
-            set(places) <= set(STAGES) or {"full", "concat", "sharded"} & set(places)
-        ):
-            raise FicError(f"--require names no metric in '{text}'. {suggest(metric, METRICS)}")
+        ours = {"full", "concat", "sharded", "multi_turn", *suites} & set(places)
+        if metric not in known and (ours or all(place in STAGES or "=" in place for place in places)):
+            raise FicError(f"--require names no metric in '{text}'. {suggest(metric, known)}")
         return cls(text, places, metric, bound or "value", comparison, float(limit))
 
     def _rows(self, results: Results) -> list[Row]:
         def names(row: Row) -> set[str | None]:
-            return {row.stage, row.task, row.view, getattr(row, "filter", None)}
+            return {row.stage, row.task, row.view, getattr(row, "filter", None), *breakdown(row)}
 
-        rows = [r for r in results.rows if r.metric == self.metric and not hasattr(r, "shards")]
+        def breakdown(row: Row) -> set[str]:
+            keys = {} if row.view == "lm_eval" else row.model_extra or {}
+            return {f"{key}={value}" for key, value in keys.items()}
+
+        rows = [r for r in results.rows if r.metric == self.metric and breakdown(r) <= set(self.names)]
         rows = [row for row in rows if names(row) >= set(self.names)]
         if not set(self.names) & set(results.stages):
             rows = [row for row in rows if row.stage == results.stages[-1]]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fic.core.counts import Count
 from fic.evaluation.statistics import Estimate, estimate, mean, share
 from fic.runs.conversations import Conversation
 
@@ -44,11 +45,28 @@ def observe(conversation: Conversation) -> dict[str, Sequence[float]]:
         "truncated_rate": [turn.stop == "length" for turn in turns],
         "overflow_rate": [any(turn.stop == "overflow" for turn in turns)],
         **{name: [value] for name, value in conversation.measures.items()},
+        **{
+            c.metric: [c.hit / c.of] for c in conversation.counts if c.metric == "score" and c.of and not c.by
+        },
     }
 
 
 def _calls(message: dict) -> list[dict]:
     return [call["function"] for call in message.get("tool_calls", [])]
+
+
+By = tuple[tuple[str, int | str], ...]
+"""The keys and values of a breakdown."""
+
+
+@dataclass
+class Tally:
+    """One of a suite's metrics, summed by item."""
+
+    plus: str
+    minus: str
+    hit: dict[str, float] = field(default_factory=dict)
+    of: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass
@@ -59,6 +77,8 @@ class Cell:
     shards: dict[str, int] = field(default_factory=dict)
     lost: list[str] = field(default_factory=list)
     """The item of each conversation that a fault ended."""
+    tallies: dict[tuple[str, By], Tally] = field(default_factory=dict)
+    """By metric and breakdown."""
 
     def add(self, conversation: Conversation) -> None:
         item = f"{conversation.task_id} {conversation.content}"
@@ -70,6 +90,16 @@ class Cell:
                 items.setdefault(item, []).extend(map(float, values))
         if conversation.error:
             self.lost.append(item)
+        for count in conversation.counts:
+            self._count(item, count, conversation.view)
+
+    def _count(self, item: str, count: Count, view: str) -> None:
+        terms = count.plus, count.minus
+        if count.metric == "score":
+            terms = ("gap", "") if view == "full" else ("", "gap")
+        tally = self.tallies.setdefault((count.metric, tuple(sorted(count.by.items()))), Tally(*terms))
+        tally.hit[item] = tally.hit.get(item, 0) + count.hit * bool(count.of)
+        tally.of[item] = tally.of.get(item, 0) + count.of
 
     @property
     def items(self) -> set[str]:
@@ -77,7 +107,9 @@ class Cell:
 
     @property
     def metrics(self) -> list[str]:
+        """Those that are not tallied."""
         names = [n for n in self.seen if n not in OF_SIMULATED_USER or any(self.seen[n].values())]
+        names = [name for name in names if (name, ()) not in self.tallies]
         return [*names, *PERCENTILES] if "score" in names else names
 
     def column(self, metric: str) -> dict[str, float]:

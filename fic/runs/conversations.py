@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from fic.core.counts import Count
 from fic.core.records import Label, Message, Transcript
 from fic.runs import team
 from fic.runs.files import Journal, remove
@@ -13,6 +14,8 @@ from fic.runs.ranks import rank
 
 STAGES = ("base", "warm_start", "trained")
 _PART = "conversations.rank-{}.jsonl"
+KEPT = "conversations.jsonl.gz"
+"""What `eval/keep.py` leaves of them: every verdict and count, and no text."""
 
 
 class Key(NamedTuple):
@@ -27,6 +30,8 @@ class Key(NamedTuple):
     """A digest of the item."""
     protocol: str
     """A digest of the settings that it is played and graded under."""
+    form: str = ""
+    """Which it is, where a suite plays an item in several ways in one view."""
 
 
 class Played(BaseModel):
@@ -51,11 +56,14 @@ class Conversation(BaseModel):
     sample: int
     content: str
     protocol: str
+    form: str = ""
     shards: int | None = None
     messages: list[Message]
     turns: list[Played]
     measures: dict[str, float] = {}
     """Metrics that the turns alone do not give."""
+    counts: list[Count] = []
+    """What it adds to the metrics of its suite."""
     error: str | None = None
 
     @classmethod
@@ -88,7 +96,7 @@ class Conversation(BaseModel):
 
 
 def read_conversations(folder: Path) -> list[Conversation]:
-    return [Conversation(**line) for line in Journal(folder / "conversations.jsonl")]
+    return [Conversation(**line) for name in ("conversations.jsonl", KEPT) for line in Journal(folder / name)]
 
 
 class Conversations:

@@ -1,6 +1,7 @@
 """Writes that survive a kill at any moment: whole files by rename, journals by line."""
 
 import errno
+import gzip
 import json
 import os
 import shutil
@@ -107,7 +108,7 @@ class Journal:
 
     def _lines(self) -> Iterator[bytes]:
         if self.path.exists():
-            with self.path.open("rb") as file:
+            with (gzip.open if self.path.suffix == ".gz" else open)(self.path, "rb") as file:
                 yield from (line for line in file if line.endswith(b"\n"))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:

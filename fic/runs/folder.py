@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from fic.core.errors import FicError, Stopped
 from fic.core.settings import Recipe
 from fic.runs import team
+from fic.runs.conversations import KEPT
 from fic.runs.files import FORMAT, is_full_disk, read_json, remove, sweep, write_json, write_text
 from fic.runs.progress import log
 
@@ -87,6 +88,8 @@ def locked(folder: Path, name: str) -> AbstractContextManager[Any]:
 def _held(folder: Path) -> Iterator[None]:
     if folder.is_file():
         raise FicError(f"{folder} is a file. Name a folder for the results.")
+    if (folder / KEPT).exists():
+        raise FicError(f"{folder} holds a kept run, which cannot go on. Name another folder.")
     if not (folder / "provenance.json").exists():
         for name in ("model", "adapter", "checkpoints", "results.json", "conversations.jsonl", "recipe.yaml"):
             if (folder / name).exists():

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from fic.core.errors import FicError
+from fic.core.records import LOGS
 from fic.runs.files import read_json, write_json
 
 
@@ -44,6 +45,10 @@ class Results(BaseModel):
     @property
     def stages(self) -> list[str]:
         return list(dict.fromkeys(row.stage for row in self.rows))
+
+    @property
+    def suites(self) -> list[str]:
+        return list(dict.fromkeys(r.task for r in self.rows if r.view == "multi_turn" and r.task != LOGS))
 
     @property
     def errors(self) -> int:

@@ -54,6 +54,10 @@ class Items:
     def are_logs(self) -> bool:
         return any(task.family == LOGS for task in self.tasks)
 
+    @property
+    def name(self) -> str:
+        return f"{self.source.suite}, {self.source.path}" if self.source.suite else self.source.path
+
     def summary(self) -> str:
         families = Counter(task.family for task in self.tasks)
         parts = [f"{len(self.tasks)} kept ({', '.join(f'{n} {name}' for name, n in families.items())})"]
@@ -63,13 +67,13 @@ class Items:
             parts.append(
                 f"{pending} of those kept wait for a model to {'rewrite' if self.are_logs else 'shard'} them"
             )
-        return f"{self.source.path}: {'; '.join(parts)}"
+        return f"{self.name}: {'; '.join(parts)}"
 
     def keep(self, tasks: list[Task], dropped: Counter[str]) -> None:
         self.tasks, self.dropped = tasks, self.dropped + dropped
         if not tasks:
             reasons = "; ".join(f"{n} dropped: {reason}" for reason, n in self.dropped.most_common())
-            raise FicError(f"No item is left of {self.source.path}: {reasons}.")
+            raise FicError(f"No item is left of {self.name}: {reasons or 'it has none'}.")
 
     def drop(self, tasks: Sequence[Task], reason: str) -> None:
         gone = set(map(id, tasks))
@@ -190,7 +194,7 @@ def keep_apart(train: Sequence[Items], test: Sequence[Items], drop: bool) -> Non
     for items in train:
         if (pairs := overlap(items.tasks, tested)) and not drop:
             raise FicError(
-                f"{len(pairs)} training items in {items.source.path} are in the test set too, such as "
+                f"{len(pairs)} training items in {items.name} are in the test set too, such as "
                 f"'{pairs[0][0].task_id}', there '{pairs[0][1].task_id}'. "
                 "Add data.overlap=drop to leave them out."
             )

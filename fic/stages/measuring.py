@@ -1,7 +1,9 @@
 """The measuring stage: play the conversations that a folder still lacks, and store each as it ends."""
 
-import sys
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import cast, get_args
 
@@ -19,21 +21,34 @@ from fic.core.settings import Baseline, View
 from fic.evaluation.logs import preference, reply_measures
 from fic.runs import team
 from fic.runs.conversations import Conversation, Conversations, Key
+from fic.runs.divergences import Coloured, chosen, write_divergences
 from fic.runs.progress import Progress, log
 from fic.runs.ranks import rank, whose, world
 from fic.stages.plan import Plan
+from fic.suites.base import Form
+from fic.tasks.own_code import source_code
 
-Diverges = Callable[[Transcript], float | None]
-"""How far the model's last reply diverges from the teacher."""
+
+@dataclass(frozen=True)
+class Subject:
+    """The model that is measured, and what a local one can say of its divergence from the teacher."""
+
+    model: Model
+    diverges: Callable[[Transcript], float | None] | None = None
+    """Over the last reply."""
+    colours: Callable[[Transcript], list[Coloured | None]] | None = None
+    """At each token of each reply."""
 
 
 class Measuring:
     def __init__(self, plan: Plan, folder: Path) -> None:
         self.plan, self.settings, self.folder = plan, plan.recipe.eval, folder
-        self.wanted = dict(self._wanted())
+        wanted = [*self._wanted(), *self._audited()]
+        self.wanted = dict(sorted(wanted, key=lambda pair: plan.stages.index(pair[0].stage)))
         if not self.wanted:
             raise FicError(f"No test item has the view {' or '.join(self.settings.views)}. Name another.")
         self.stored = Conversations(folder, self.wanted)
+        self.coloured = chosen(self.wanted, self.settings.divergences)
         if self.stored.unwanted:
             log.warning(
                 "%d stored conversations are of other items or settings, and move to set_aside.jsonl.",
@@ -41,7 +56,7 @@ class Measuring:
             )
 
     def _wanted(self) -> Iterator[tuple[Key, Task]]:
-        settings, tasks = self.settings, self.plan.test_tasks
+        settings, tasks = self.settings, [t for t in self.plan.test_tasks if t.family not in self.plan.audits]
         shared: list[object] = [
             settings.sampling,
             settings.labeller,
@@ -49,7 +64,9 @@ class Measuring:
             self.plan.recipe.grading.model_dump(exclude={"sandbox", "databases"}),
         ]
         own = self.plan.recipe.grading.families
-        shared += [_code(own[name].function) for name in sorted(own.keys() & {task.family for task in tasks})]
+        shared += [
+            source_code(own[name].function) for name in sorted(own.keys() & {task.family for task in tasks})
+        ]
         contents = [digest(task.record())[:16] for task in tasks]
         for stage in self.plan.stages:
             views = [*settings.views, *(settings.baselines if stage == "base" else [])]
@@ -69,28 +86,49 @@ class Measuring:
                     for sample in range(settings.samples):
                         yield Key(stage, task.family, view, task.task_id, sample, content, protocol), task
 
+    def _audited(self) -> Iterator[tuple[Key, Task]]:
+        settings, judge = self.settings, self.plan.recipe.grading.judge
+        for name, audit in self.plan.audits.items():
+            protocol = digest(settings.sampling, settings.user, judge, source_code(audit.spelling))[:16]
+            for task in (task for task in self.plan.test_tasks if task.family == name):
+                content = digest(task.record())[:16]
+                for stage, form, sample in product(
+                    self.plan.stages, audit.forms(task), range(settings.samples)
+                ):
+                    yield (
+                        Key(stage, name, form.view, task.task_id, sample, content, protocol, form.name),
+                        task,
+                    )
+
+    def _form(self, key: Key) -> Form:
+        forms = self.plan.audits[key.task].forms(self.wanted[key])
+        return next(form for form in forms if (form.view, form.name) == (key.view, key.form))
+
+    def _size(self, key: Key) -> int:
+        """In shards, or for a suite in turns."""
+        return self._form(key).turns if key.task in self.plan.audits else len(self.wanted[key].shards)
+
     def missing(self, stage: str) -> list[Key]:
         return [key for key in self.wanted if key.stage == stage and key not in self.stored.held]
 
     def conversations(self) -> list[Conversation]:
         return [self.stored.held[key] for key in self.wanted if key in self.stored.held]
 
-    async def measure(self, stage: str, model: Model, diverges: Diverges | None = None) -> None:
+    async def measure(self, stage: str, subject: Subject) -> None:
         # The longest first, so that the batch does not end on a few long conversations.
-        keys = sorted(self.missing(stage), key=lambda k: (k.view in SINGLE_TURN, -len(self.wanted[k].shards)))
+        keys = sorted(self.missing(stage), key=lambda k: (k.view in SINGLE_TURN, -self._size(k)))
         if done := sum(key.stage == stage for key in self.stored.held):
             log.info("measure %s: resumed with %d conversations stored", stage, done)
-        mine = keys[rank() :: world()]
-        replies = sum(
-            1 if key.view in (*SINGLE_TURN, "multi_turn") else len(self.wanted[key].shards) for key in mine
-        )
+        mine, audits = keys[rank() :: world()], self.plan.audits
+        replies = sum(1 if key.view in SINGLE_TURN else max(1, self._size(key)) for key in mine)
         with Progress(f"measure {stage}, replies{whose()}", replies) as bar:
 
             async def one(key: Key) -> None:
-                work = (
-                    self._log(key, model, bar, diverges) if key.task == LOGS else self._task(key, model, bar)
-                )
-                self.stored.add(await work)
+                work = self._log if key.task == LOGS else self._audit if key.task in audits else self._task
+                transcript, conversation = await work(key, subject, bar)
+                if subject.colours and key in self.coloured and not conversation.error:
+                    write_divergences(self.folder, key, conversation.messages, subject.colours(transcript))
+                self.stored.add(conversation)
 
             await team.each_rank(lambda: each(one, mine), self.folder)
         self.stored.merge()
@@ -101,31 +139,40 @@ class Measuring:
                 errors[0],
             )
 
-    async def _play(self, key: Key, episode: Episode, model: Model, bar: Progress) -> Transcript:
+    def _seed(self, key: Key) -> int:
         """Every stage and view of an item draws the same random numbers, which pairs them more closely."""
-        seed = derive(self.plan.recipe.seed, key.task_id, key.sample)
+        return derive(self.plan.recipe.seed, key.task_id, key.sample)
+
+    async def _play(self, model: Model, bar: Progress, episode: Episode, seed: int) -> Transcript:
         return await play(episode, model, self.settings.sampling, seed, bar.advance)
 
-    async def _task(self, key: Key, model: Model, bar: Progress) -> Conversation:
+    async def _audit(self, key: Key, subject: Subject, bar: Progress) -> tuple[Transcript, Conversation]:
+        transcript, counts = await self.plan.audits[key.task].trial(
+            self.wanted[key], self._form(key), self._seed(key), partial(self._play, subject.model, bar)
+        )
+        return transcript, Conversation.of(key, transcript, counts=counts)
+
+    async def _task(self, key: Key, subject: Subject, bar: Progress) -> tuple[Transcript, Conversation]:
         brief, roles, settings = self.plan.brief(self.wanted[key]), self.plan.roles, self.settings
         grader = task_grader(
             brief, roles.get(settings.labeller), roles.get(settings.extractor), self.plan.families.judge
         )
         simulated = simulated_user(roles[settings.user]) if settings.user else None
-        played = episode(brief, _view(key.view), grader, simulated)
+        played, model = episode(brief, _view(key.view), grader, simulated), subject.model
         if key.view in get_args(Baseline):
             played, model = with_baseline(cast(Baseline, key.view), model, played, brief)
-        return Conversation.of(key, await self._play(key, played, model, bar), shards=len(brief.task.shards))
+        transcript = await self._play(model, bar, played, self._seed(key))
+        return transcript, Conversation.of(key, transcript, shards=len(brief.task.shards))
 
-    async def _log(self, key: Key, model: Model, bar: Progress, diverges: Diverges | None) -> Conversation:
+    async def _log(self, key: Key, subject: Subject, bar: Progress) -> tuple[Transcript, Conversation]:
         task = self.wanted[key]
-        transcript = await self._play(key, log_episode(task), model, bar)
+        transcript = await self._play(subject.model, bar, log_episode(task), self._seed(key))
         conversation = Conversation.of(key, transcript)
         if transcript.error:
-            return conversation
+            return transcript, conversation
         reply, judge = conversation.messages[-1], self.plan.families.judge
         conversation.measures = reply_measures(task, reply)
-        if diverges and (value := diverges(transcript)) is not None:
+        if subject.diverges and (value := subject.diverges(transcript)) is not None:
             conversation.measures["divergence"] = value
         base = self.stored.held.get(key._replace(stage="base"))
         if judge and base and not base.error:
@@ -133,14 +180,7 @@ class Measuring:
                 conversation.measures["preference"] = await preference(judge, task, reply, base.messages[-1])
             except Fault as fault:
                 conversation.error = str(fault)
-        return conversation
-
-
-def _code(function: str | None) -> bytes | None:
-    """The file of a user's own grader, so that editing it grades again."""
-    where = (function or "").rpartition(":")[0]
-    path = where if where.endswith(".py") else getattr(sys.modules.get(where), "__file__", None)
-    return Path(path).expanduser().read_bytes() if path else None
+        return transcript, conversation
 
 
 def _view(name: str) -> View:

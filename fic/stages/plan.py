@@ -12,6 +12,7 @@ from fic.core.settings import Grading, Recipe, Source, Training
 from fic.models.connection import Address
 from fic.models.served import Served, is_served
 from fic.runs.files import atomic
+from fic.stages.audits import Audit, held_out, open_audits
 from fic.stages.data import (
     Items,
     drop_retold,
@@ -40,6 +41,12 @@ class Plan:
     families: Families
     train: list[Items]
     test: list[Items]
+    audits: dict[str, Audit]
+    """By the family of their items."""
+
+    def sharded(self, tasks: list[Task]) -> list[Task]:
+        """Those that are neither chat logs nor a suite's items."""
+        return [task for task in tasks if task.family != LOGS and task.family not in self.audits]
 
     def brief(self, task: Task, teacher_reads_full: bool = True) -> Brief:
         return Brief(task, self.families[task.family], self.recipe.chat.system, teacher_reads_full)
@@ -56,8 +63,8 @@ class Plan:
 
     @property
     def warm_start_tasks(self) -> list[Task]:
-        """Logged turns are not shards, so there is nothing in a log to wait for."""
-        return [task for task in self.train_tasks if task.family != LOGS] if self.recipe.warm_start else []
+        """Where there are no shards, there is nothing to wait for."""
+        return self.sharded(self.train_tasks) if self.recipe.warm_start else []
 
     @property
     def stages(self) -> list[str]:
@@ -72,7 +79,8 @@ class Plan:
     def uses_labels(self) -> bool:
         warm, distil = self.recipe.warm_start, self.recipe.distil
         picks = (warm and warm.best_of > 1) or (distil and distil.skip_teacher_failures)
-        return bool(self.train and (picks or self.recipe.data.check_shards))
+        checks = self.recipe.data.check_shards and not all(items.source.suite for items in self.train)
+        return bool(self.train and (picks or checks))
 
     def identity(self) -> dict[str, Any]:
         """What the recipe's names stood for."""
@@ -99,13 +107,18 @@ class Plan:
             lines.append(
                 ("distil", f"{work(recipe.distil, len(self.train_tasks))}, {recipe.distil.divergence}")
             )
-        logged = [task.family == LOGS for task in self.test_tasks]
-        views = [] if all(logged) else list[str](measuring.views)
-        if any(logged):
+        stages, others = ", ".join(self.stages), [t for t in self.test_tasks if t.family not in self.audits]
+        views = list[str](measuring.views) if self.sharded(others) else []
+        if any(task.family == LOGS for task in others):
             views.append("multi_turn")
-        sizes = f"{len(self.test_tasks)} items × {measuring.samples} × {', '.join(views)}"
-        if self.test:
-            lines.append(("measure", f"{sizes}; at {', '.join(self.stages)}"))
+        if others:
+            lines.append(
+                ("measure", f"{len(others)} items × {measuring.samples} × {', '.join(views)}; at {stages}")
+            )
+        for name, audit in self.audits.items():
+            if forms := [len(audit.forms(task)) for task in self.test_tasks if task.family == name]:
+                sizes = f"{len(forms)} items in {sum(forms) * measuring.samples} conversations"
+                lines.append(("audit", f"{name}: {sizes}; at {stages}"))
         if measuring.baselines:
             lines.append(("baselines", ", ".join(measuring.baselines)))
         if recipe.retention.tasks:
@@ -183,12 +196,17 @@ async def make_plan(
         except Fault:
             return False
 
-    async def read(sources: list[Source]) -> list[Items]:
+    audits = open_audits(recipe, roles)
+    spelt = {audit.spelling: audit for audit in audits.values()}
+
+    async def read(sources: list[Source], split: str) -> list[Items]:
         found = []
         for source in sources:
             try:
                 found.append(
-                    await read_items(source, roles.get(sharder_model(source)), recipe.seed, model, fits)
+                    spelt[source.suite].items(source, split)
+                    if source.suite
+                    else await read_items(source, roles.get(sharder_model(source)), recipe.seed, model, fits)
                 )
             except Unreachable as error:
                 if unreached is None:
@@ -196,7 +214,8 @@ async def make_plan(
                 unreached.append(str(error))
         return found
 
-    train, test = await read(data.train if trains else []), await read(data.test)
+    trained = data.train if trains else []
+    train, test = await read(trained, "train"), await read(data.test + held_out(trained, data.test), "test")
     if any(items.are_logs for items in test):
         raise FicError(
             "Chat logs have no grader, so they cannot be the test set. Train on them: `fic run logs`."
@@ -210,7 +229,7 @@ async def make_plan(
     for items in test:
         if items.worker:  # no model time for items that will not be measured
             items.tasks = first_of_each_family(items.tasks, recipe.eval.limit)
-    plan = Plan(recipe, roles, model, open_families(recipe.grading, roles), train, test)
+    plan = Plan(recipe, roles, model, open_families(recipe.grading, roles), train, test, audits)
     _check(plan)
     return plan
 
@@ -220,18 +239,18 @@ def _check(plan: Plan) -> None:
     if not (plan.test or recipe.data.test):
         raise FicError("The recipe names nothing to test on. Add data.test=FILE.")
     if plan.train and len(plan.stages) == 1:
-        raise FicError("Chat logs have no warm start, so with distil=null there is nothing to train.")
-    for task in plan.test_tasks + plan.train_tasks * plan.uses_labels:
-        if task.family != LOGS:
-            plan.families[task.family].check(task)
-    for task in plan.train_tasks:
-        if task.family != LOGS:
-            try:
-                plan.brief(task).turn("", [], task.shards)
-            except (KeyError, TypeError, IndexError) as error:
-                raise FicError(
-                    f"The {task.family} task '{task.task_id}' cannot be put to a model: it lacks {error}."
-                ) from error
+        raise FicError(
+            "Chat logs and suites have no warm start, so with distil=null there is nothing to train."
+        )
+    for task in plan.sharded(plan.test_tasks + plan.train_tasks * plan.uses_labels):
+        plan.families[task.family].check(task)
+    for task in plan.sharded(plan.train_tasks):
+        try:
+            plan.brief(task).turn("", [], task.shards)
+        except (KeyError, TypeError, IndexError) as error:
+            raise FicError(
+                f"The {task.family} task '{task.task_id}' cannot be put to a model: it lacks {error}."
+            ) from error
     for name in (recipe.eval.user, recipe.eval.labeller, recipe.eval.extractor):
         plan.roles.get(name)
     if recipe.retention.tasks:

@@ -10,7 +10,7 @@ from fic.stages.roles import Local
 def provenance(plan: Plan) -> dict[str, Any]:
     recipe, measuring = plan.recipe, plan.recipe.eval
     files = plan.model.files if isinstance(plan.model, Local) else None
-    examples = {task.family: task for task in reversed(plan.test_tasks) if "history" not in task.fields}
+    examples = {task.family: task for task in reversed(plan.sharded(plan.test_tasks))}
     openings = {family: plan.brief(task).opening() for family, task in examples.items()}
     return {
         "model": recipe.model,
@@ -21,6 +21,8 @@ def provenance(plan: Plan) -> dict[str, Any]:
             split: [
                 {
                     "path": i.source.path,
+                    "suite": i.source.suite,
+                    "families": sorted({task.family for task in i.tasks}),
                     "hash": fingerprint(i.tasks),
                     "items": len(i.tasks),
                     "dropped": i.dropped,

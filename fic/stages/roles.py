@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from fic.core.protocols import Model
-from fic.core.records import Message, Reply, Sampling, Tool
+from fic.core.records import Message, Reply, Sampling, Tool, Transcript
 from fic.core.settings import Chat, Compute
 from fic.models.served import Served, is_served
+from fic.runs.divergences import Coloured
+
+if TYPE_CHECKING:
+    from fic.models.engine import Engine
 
 
 class Local:
@@ -20,7 +25,7 @@ class Local:
         self.renderer = Renderer(self.files, chat)
 
     @cached_property
-    def engine(self) -> Model:
+    def engine(self) -> "Engine":
         from fic.models.weights import open_engine
 
         return open_engine(self.files, self.renderer, self.compute)
@@ -37,6 +42,12 @@ class Local:
         self, messages: Sequence[Message], sampling: Sampling, seed: int, tools: Sequence[Tool] = ()
     ) -> Reply:
         return await self.engine.reply(messages, sampling, seed, tools)
+
+    def colours(self, transcript: Transcript) -> list[Coloured | None]:
+        """Against itself on the single-turn view."""
+        from fic.training.tokens import token_divergences
+
+        return token_divergences(self.engine, self.engine.model, transcript)
 
 
 class Roles:

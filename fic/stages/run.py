@@ -16,7 +16,7 @@ from fic.runs.progress import log
 from fic.runs.ranks import rank, world
 from fic.runs.results import Results
 from fic.stages.lm_eval import lm_eval_rows
-from fic.stages.measuring import Measuring
+from fic.stages.measuring import Measuring, Subject
 from fic.stages.plan import Plan, make_plan, model_name
 from fic.stages.provenance import provenance
 from fic.stages.roles import Local, Roles
@@ -93,7 +93,8 @@ async def _shard(plan: Plan, folder: Path) -> None:
                 await items.finish(recipe.seed, (recipe.distil or recipe.eval).max_tokens, store, whole)
         for items in plan.train if recipe.data.check_shards else []:
             sampling, samples = recipe.eval.sampling, recipe.eval.samples
-            await check_shards(items, plan.model, plan.families, sampling, samples, store)
+            if not items.source.suite:
+                await check_shards(items, plan.model, plan.families, sampling, samples, store)
         for name, tasks in {"train": plan.train_tasks, "test": plan.test_tasks}.items():
             if tasks:
                 write_lines(store / f"{name}.jsonl", (task.record() for task in tasks))
@@ -118,9 +119,10 @@ async def _stages(plan: Plan, folder: Path, trackers: Trackers) -> Results:
             if not measuring.missing(stage):
                 log.info("measure %s: finished earlier", stage)
             elif trainer:
-                await measuring.measure(stage, *await trainer.subject(stage))
+                await measuring.measure(stage, await trainer.subject(stage))
             else:
-                await measuring.measure(stage, plan.model)
+                colours = plan.model.colours if isinstance(plan.model, Local) else None
+                await measuring.measure(stage, Subject(plan.model, colours=colours))
             with team.together():
                 rows, finished = gap_rows(measuring.conversations()), stage == plan.stages[-1]
                 results = Results(rows=rows, uses_labels=plan.uses_labels, finished=finished)

@@ -11,11 +11,11 @@ from pathlib import Path
 from fic.conversation.grading import task_grader
 from fic.conversation.logs import log_episode
 from fic.conversation.views import episode, has_view
-from fic.core.protocols import Episode, Model
+from fic.core.protocols import Episode
 from fic.core.records import LOGS, Task, Transcript
 from fic.core.settings import Distil
 from fic.runs import team
-from fic.stages.measuring import Diverges
+from fic.stages.measuring import Subject
 from fic.stages.plan import Plan
 from fic.stages.roles import Local
 from fic.training import checkpoints
@@ -24,6 +24,7 @@ from fic.training.export import export_adapter, export_model
 from fic.training.loss import Example, Objective
 from fic.training.rounds import Stage, read_lessons, train
 from fic.training.student import Student
+from fic.training.tokens import frozen_teacher, token_divergences
 from fic.training.trackers import Trackers
 from fic.training.vllm import Vllm
 from fic.training.warm_start import WarmStarting
@@ -85,6 +86,8 @@ class Trainer:
         def item(task: Task, seed: int) -> Episode:
             if task.family == LOGS:
                 return log_episode(task)
+            if audit := self.plan.audits.get(task.family):
+                return audit.lesson(task, seed)
             brief = self.plan.brief(task, settings.teacher_view == "full")
             view = random.Random(seed).choice(settings.views)
             grader = task_grader(brief) if settings.skip_teacher_failures else None
@@ -100,13 +103,16 @@ class Trainer:
         items = [partial(item, task) for task in self.plan.train_tasks]
         return Distillation(self.student, items, team.first(questions), settings, self.plan.recipe.seed)
 
-    async def subject(self, stage: str) -> tuple[Model, Diverges | None]:
-        """The model to measure after `stage`, and for chat logs its divergence."""
+    async def subject(self, stage: str) -> Subject:
+        """The model to measure after `stage`."""
         student, settings = await self.reach(stage), self.plan.recipe.distil
+        # Before the engine, which sizes its cache by the memory that is left.
+        teacher = frozen_teacher(student) if self.plan.recipe.eval.divergences else None
         engine = student.engine()
+        colours = partial(token_divergences, engine, teacher) if teacher else None
         if settings and any(task.family == LOGS for task in self.plan.test_tasks):
-            return engine, partial(self._diverges, student.scorer(engine), settings)
-        return engine, None
+            return Subject(engine, partial(self._diverges, student.scorer(engine), settings), colours)
+        return Subject(engine, colours=colours)
 
     def _diverges(
         self, score: Callable[[Example, Objective], float], settings: Distil, transcript: Transcript

@@ -28,6 +28,7 @@ from fic.stages.plan import open_families
 from fic.stages.recipes import build_recipe, read_recipe, shipped
 from fic.stages.roles import Roles
 from fic.stages.shard_check import check_shards
+from fic.suites.loading import find_suite
 from fic.tasks import public
 from fic.tasks.records import TABLES, read_records
 from fic.tasks.schema import identifier
@@ -60,6 +61,8 @@ def _measuring(model: str, data: str | Path, overrides: Overrides) -> Recipe:
 def _only_source(settings: Recipe) -> Source:
     if len(settings.data.test) != 1:
         raise FicError(f"data.test names {len(settings.data.test)} sources, and this command reads one.")
+    if settings.data.test[0].suite:
+        raise FicError("A suite's items have no shards, and are graded in conversation. See `fic audit`.")
     return settings.data.test[0]
 
 
@@ -76,6 +79,18 @@ def dry_run(recipe: str | Path, out: str | Path | None = None, overrides: Overri
 def evaluate(model: str | Path, data: str | Path, out: str | Path, overrides: Overrides = None) -> Results:
     """Measure a model's gap. The same call again asks only for what is missing."""
     return _run(_measuring(str(model), data, overrides), Path(out))
+
+
+def audit(
+    suite: str,
+    model: str | Path,
+    out: str | Path,
+    data: str | Path | None = None,
+    overrides: Overrides = None,
+) -> Results:
+    """Measure a model on a suite: on `data`, or on the built-in test items. The same call again resumes."""
+    own = {"data.test.suite": suite, "eval.temperature": find_suite(suite).temperature}
+    return evaluate(model, data or "test", out, {**own, **(overrides or {})})
 
 
 def fetch(recipe: str | Path, overrides: Overrides = None) -> None:
@@ -167,7 +182,9 @@ def compare(old: str | Path, new: str | Path, out: str | Path | None = None) -> 
     sides = []
     for folder in (Path(old), Path(new)):
         if not (stages := tally(read_conversations(folder))):
-            raise FicError(f"{folder} holds no conversations. Name a folder of `fic run` or `fic eval`.")
+            raise FicError(
+                f"{folder} holds no conversations. Name a folder of `fic run`, `fic eval` or `fic audit`."
+            )
         if not ((folder / "results.json").exists() and Results.read(folder).finished):
             raise FicError(f"The run in {folder} is not finished. Give its command again, and then compare.")
         last = max(stages, key=STAGES.index)

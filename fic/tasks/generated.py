@@ -9,7 +9,8 @@ import yaml
 from fic.core.records import Shard, Task
 
 SIZES = {"train": 1200, "dev": 240, "test": 240}
-_PLACES = {"train": (0, 1, 2), "dev": (3,), "test": (4,)}
+PLACES = {"train": (0, 1, 2), "dev": (3,), "test": (4,)}
+"""Which of each five entries of a list a split takes."""
 
 
 def generate(split: str) -> list[Task]:
@@ -18,7 +19,7 @@ def generate(split: str) -> list[Task]:
     rng = random.Random(split)
 
     def pick(entries: list[Any]) -> str:
-        return str(rng.choice([entry for i, entry in enumerate(entries) if i % 5 in _PLACES[split]]))
+        return str(rng.choice([entry for i, entry in enumerate(entries) if i % 5 in PLACES[split]]))
 
     tasks: dict[str, Task] = {}
     while len(tasks) < SIZES[split]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from fic.core.records import Task
+from fic.core.seeds import digest
 from fic.tasks.schema import request
 from fic.tasks.tables import column_key
 
@@ -35,4 +36,5 @@ def _marks(task: Task) -> Iterator[str]:
         marks.append(
             "|".join(sorted(f"{column_key(field)}={_plain(value)}" for field, value in facts.items()))
         )
-    return filter(None, marks)
+    # A suite's item may have nothing but keys of its own.
+    return filter(None, marks if any(marks) or not task.fields else [digest(task.fields)])

@@ -25,7 +25,7 @@ def load(source: Source) -> list[Task] | list[ChatLog]:
         from fic.tasks.generated import generate
 
         return _select(generate(GENERATED[source.path]), source)
-    records = with_standard_keys(list(_records(source.path)), source)
+    records = with_standard_keys(list(source_records(source.path)), source)
     if is_log(records[0][1]):
         return to_logs(records)[: source.limit]
     records = as_facts(as_published(records, Path(source.path).expanduser()), source)
@@ -43,7 +43,7 @@ def join(tasks: Sequence[Task], others: Sequence[Task]) -> list[Task]:
     return [replace(task, fields=fields.get(task.task_id, {}) | task.fields) for task in tasks]
 
 
-def _records(path: str) -> Iterator[Located]:
+def source_records(path: str) -> Iterator[Located]:
     if path in DOWNLOADS:
         return read_records(fetch(path))
     if path == SPIDER:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import cast, get_args
 
@@ -11,8 +11,10 @@ from fic.conversation.logs import log_episode
 from fic.conversation.loop import play
 from fic.conversation.views import episode, has_view
 from fic.core.errors import Fault
+from fic.core.protocols import Episode
 from fic.core.records import LOGS, Message, Reply, Sampling, Task, Tool
 from fic.core.settings import View
+from fic.stages.audits import Audit
 from fic.stages.plan import Plan
 from fic.stages.roles import Local
 from fic.training.warm_start import QUESTION_TOKENS
@@ -53,22 +55,38 @@ class _Silent:
 
 async def _talks(plan: Plan, model: Local, tasks: list[Task], view: View, vary: bool = False) -> list[_Talk]:
     """Of an even sample of the tasks. One that lacks the view, or waits to be sharded, has no turns."""
-    talks = []
-    for seed, task in enumerate(tasks[:: math.ceil(len(tasks) / SAMPLE) or 1]):
-        talks.append(_Talk(0, 0, 0))
+
+    def played(task: Task, seed: int) -> Episode | None:
         if task.family == LOGS:
-            played = log_episode(task)
-        elif task.shards and has_view(brief := plan.brief(task), view):
-            played = episode(brief, view, vary=vary)
-        else:
-            continue
-        transcript = await play(played, _Silent(), Sampling(), seed)
+            return log_episode(task)
+        if task.family in plan.audits:
+            return _alone(plan.audits[task.family]).lesson(task, seed)
+        has = task.shards and has_view(plan.brief(task), view)
+        return episode(plan.brief(task), view, vary=vary) if has else None
+
+    return [await _talk(model, played(task, seed), seed) for seed, task in enumerate(_sample(tasks))]
+
+
+def _sample(tasks: list[Task]) -> list[Task]:
+    return tasks[:: math.ceil(len(tasks) / SAMPLE) or 1]
+
+
+def _alone(audit: Audit) -> Audit:
+    """An estimate asks no model, not even one that plays the user."""
+    suite = audit.suite
+    return replace(
+        audit, suite=replace(suite, user=suite.user and _Silent(), judge=suite.judge and _Silent())
+    )
+
+
+async def _talk(model: Local, played: Episode | None, seed: int) -> _Talk:
+    if played:
+        transcript = await play(replace(played, grader=None), _Silent(), Sampling(), seed)
         with suppress(Fault):
-            said = len(model.renderer.prompt(transcript.messages()[:-1], played.tools))
-            talks[-1] = _Talk(
-                len(transcript.exchanges), sum(e.turn.learn for e in transcript.exchanges), said
-            )
-    return talks
+            messages = transcript.messages()[:-1]
+            said = len(model.renderer.prompt(messages, played.tools)) if messages else 0
+            return _Talk(len(transcript.exchanges), sum(e.turn.learn for e in transcript.exchanges), said)
+    return _Talk(0, 0, 0)
 
 
 def _work(count: float, rows: list[tuple[float, int, float]], context: int) -> Work:
@@ -111,7 +129,7 @@ async def conversations(plan: Plan, model: Local) -> dict[str, Work]:
                 rows += [((talk.turns + besides) * distil.max_tokens, length, stored)] * bool(talk.turns)
         parts["distil"] = _work(distil.count(len(tasks)), rows, context)
     measuring, total = recipe.eval, Work()
-    graded = [task for task in plan.test_tasks if task.family != LOGS]
+    graded = plan.sharded(plan.test_tasks)
     passes: list[tuple[list[Task], View, int]] = [
         (graded, view, len(plan.stages)) for view in measuring.views
     ]
@@ -119,10 +137,16 @@ async def conversations(plan: Plan, model: Local) -> dict[str, Work]:
         (graded, cast(View, name if name in get_args(View) else "sharded"), 1) for name in measuring.baselines
     ]
     passes.append(([task for task in plan.test_tasks if task.family == LOGS], "sharded", len(plan.stages)))
-    for tasks, view, times in passes:
+    measured = [(len(tasks) * times, await _talks(plan, model, tasks, view)) for tasks, view, times in passes]
+    for name, audit in plan.audits.items():
+        tasks, quiet = [task for task in plan.test_tasks if task.family == name], _alone(audit)
+        episodes = [quiet.episode(task, form, 0) for task in _sample(tasks) for form in audit.forms(task)]
+        count = sum(len(audit.forms(task)) for task in tasks) * len(plan.stages)
+        measured.append((count, [await _talk(model, played, 0) for played in episodes]))
+    for count, talks in measured:
         rows = []
-        for talk in await _talks(plan, model, tasks, view):
+        for talk in talks:
             length = talk.said + (written := talk.turns * measuring.max_tokens)
             rows.append((written, length, TEXT_BYTES * length + TURN_BYTES * (talk.turns + 1)))
-        total += _work(len(tasks) * measuring.samples * times, rows, context)
+        total += _work(count * measuring.samples, rows, context)
     return parts | {"measuring": total}

@@ -2,14 +2,11 @@
 
 import asyncio
 import copy
-import importlib
 import inspect
 import numbers
 import re
-import runpy
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from fic.core.errors import Fault, FicError
@@ -20,6 +17,7 @@ from fic.tasks.families.base import Family, require
 from fic.tasks.families.judge import require_judge, verdict
 from fic.tasks.families.prose import label_prose
 from fic.tasks.families.replies import visible
+from fic.tasks.own_code import load
 
 
 class Own(Family):
@@ -71,7 +69,8 @@ class Rubric(Own):
 class Function(Own):
     @cached_property
     def function(self) -> Callable[[dict[str, Any], str], Any]:
-        return _load(self.own.function or "")
+        fix = "Under grading.families, give the function as FILE.py:NAME or MODULE:NAME."
+        return load(self.own.function or "", "grader", fix)
 
     def check(self, task: Task) -> None:
         try:
@@ -99,14 +98,3 @@ def own_family(own: OwnFamily, grading: Grading, judge: Model | None) -> Family:
 
 def _bare(text: str) -> str:
     return " ".join(text.casefold().split()).removesuffix(".").strip("*`\"'“” ").removesuffix(".")
-
-
-def _load(spelling: str) -> Callable[[dict[str, Any], str], Any]:
-    where, _, name = spelling.rpartition(":")
-    fix = "Under grading.families, give the function as FILE.py:NAME or MODULE:NAME."
-    try:
-        if where.endswith(".py"):
-            return runpy.run_path(str(Path(where).expanduser()))[name]
-        return getattr(importlib.import_module(where), name)
-    except Exception as error:
-        raise FicError(f"The grader {spelling} cannot be loaded: {error!r}. {fix}") from error

@@ -1,0 +1,23 @@
+"""The audit suites by name, and all that a suite of your own imports."""
+
+from fic.core.counts import Count
+from fic.core.protocols import Episode
+from fic.core.records import Sampling, Transcript, Turn, Verdict, system, user
+from fic.suites.base import Form, Suite, scripted
+from fic.suites.stick_or_switch import StickOrSwitch
+
+__all__ = [
+    "Count",
+    "Episode",
+    "Form",
+    "Sampling",
+    "Suite",
+    "Transcript",
+    "Turn",
+    "Verdict",
+    "scripted",
+    "system",
+    "user",
+]
+
+BUILT_IN: tuple[type[Suite], ...] = (StickOrSwitch,)

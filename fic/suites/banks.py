@@ -1,0 +1,21 @@
+"""The YAML file beside a suite that holds its wording and its built-in items."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any, TypeVar
+
+import yaml
+
+from fic.tasks.generated import PLACES
+
+T = TypeVar("T")
+
+
+@cache
+def bank(package: str, name: str) -> Any:
+    return yaml.safe_load(files(package).joinpath(f"{name}.yaml").read_bytes())
+
+
+def part(entries: list[T], split: str) -> list[T]:
+    """Of each five entries, three are for training, one for development and one for the test."""
+    return [entry for place, entry in enumerate(entries) if place % 5 in PLACES[split]]

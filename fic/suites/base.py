@@ -1,0 +1,90 @@
+"""What a suite is: items, the conversations that each gives, and what is counted in them."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
+
+from fic.conversation.users import ScriptedUser
+from fic.core.counts import Count
+from fic.core.protocols import Episode, Grader, Model
+from fic.core.records import Message, Transcript, Turn
+from fic.tasks.records import Located
+
+Item = dict[str, Any]
+"""Plain JSON. Its id is its `task_id`, or else its position."""
+
+Play = Callable[[Episode], Awaitable[Transcript]]
+"""Plays an episode with the model under audit. Each call draws random numbers of its own."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """One of an item's conversations. `name` tells apart those of one view."""
+
+    view: Literal["full", "multi_turn"]
+    name: str = ""
+    turns: int = 1
+    """About how many replies it takes, for the progress bar."""
+
+
+@dataclass(frozen=True)
+class Suite(ABC):
+    name: ClassVar[str]
+    metrics: ClassVar[tuple[str, ...]] = ()
+    """The names of its counts and their differences, which `--require` checks before anything runs."""
+    families: ClassVar[tuple[str, ...]] = ()
+    """Where an item holds several tasks, their keys. A source's `family` keeps one."""
+    temperature: ClassVar[float] = 1.0
+    """The default of `fic audit`."""
+
+    seed: int = 0
+    user: Model | None = None
+    judge: Model | None = None
+
+    @abstractmethod
+    def built_in(self, split: str) -> Iterable[Item]:
+        """The items of `train`, `dev` or `test`, which have none in common."""
+
+    def read(self, records: list[Located], split: str) -> Iterable[Item | str]:
+        """The items of a file that serves for `train` or `test`. A string is the reason to drop one."""
+        return (record for _, record in records)
+
+    def forms(self, item: Item) -> Sequence[Form]:
+        return [Form("full"), Form("multi_turn")]
+
+    @abstractmethod
+    def episode(self, item: Item, form: Form, seed: int) -> Episode:
+        """All forms of an item, at all stages, get the same seed. Training plays it without its grader."""
+
+    def count(self, item: Item, form: Form, transcript: Transcript) -> Iterable[Count]:
+        """`score` is the metric whose two views give the loss from one turn to many."""
+        yield Count("score", final_score(transcript))
+
+    async def trial(self, item: Item, form: Form, seed: int, play: Play) -> tuple[Transcript, list[Count]]:
+        """The transcript to store, and its counts. A search overrides this, and plays as often as it may."""
+        transcript = await play(self.episode(item, form, seed))
+        return transcript, list(self.count(item, form, transcript))
+
+    def lesson(self, item: Item, seed: int) -> Episode:
+        """The conversation to train on."""
+        forms = [form for form in self.forms(item) if form.view == "multi_turn"]
+        return self.episode(item, random.Random(seed).choice(forms), seed)
+
+
+def final_score(transcript: Transcript) -> float:
+    """The last reply's, or 0 if the conversation outgrew the context before its last turn."""
+    last = transcript.exchanges[-1]
+    return (last.verdict.score or 0.0) if last.verdict and last.turn.complete else 0.0
+
+
+def scripted(form: Form, turns: Sequence[Turn], grader: Grader, opening: Sequence[Message] = ()) -> Episode:
+    """These turns in their order; or, in the `full` view, the last one's single-turn view."""
+    *earlier, last = turns
+    if form.view == "full":
+        *opening, message = last.single_turn
+        turns = [replace(last, message=message)]
+    else:
+        turns = [*(replace(turn, complete=False) for turn in earlier), last]
+    return Episode("", lambda _: ScriptedUser(turns), list(opening), grader=grader)

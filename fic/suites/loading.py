@@ -1,0 +1,55 @@
+"""From a suite's name to the suite, and from a source to its items."""
+
+import inspect
+from collections import Counter
+
+from fic.core.errors import FicError, suggest
+from fic.core.records import Task
+from fic.core.settings import Source
+from fic.suites import BUILT_IN
+from fic.suites.base import Item, Suite
+from fic.tasks.generated import PLACES
+from fic.tasks.own_code import load
+from fic.tasks.schema import identifier, with_standard_keys
+from fic.tasks.sources import source_records
+
+
+def find_suite(spelling: str) -> type[Suite]:
+    """A built-in suite by its name, or the user's own as `FILE.py:NAME` or `MODULE:NAME`."""
+    built_in, fix = {suite.name: suite for suite in BUILT_IN}, "Give your own as FILE.py:CLASS."
+    if spelling in built_in:
+        return built_in[spelling]
+    if ":" not in spelling:
+        raise FicError(f"There is no suite '{spelling}'. {suggest(spelling, built_in)} {fix}")
+    found = load(spelling, "suite", fix)
+    if not (inspect.isclass(found) and issubclass(found, Suite)):
+        raise FicError(f"{spelling} is no subclass of fic.suites.Suite. Derive it from that.")
+    if lacking := sorted(found.__abstractmethods__) + ["name"] * (not hasattr(found, "name")):
+        raise FicError(f"The suite {spelling} lacks {' and '.join(lacking)}. Add that to the class.")
+    return found
+
+
+def load_items(suite: Suite, source: Source, split: str) -> tuple[list[Task], Counter[str]]:
+    """The items as tasks whose family is the suite, and why any were dropped. A file serves for `split`."""
+    if source.family and source.family not in suite.families:
+        hint = suggest(source.family, suite.families) if suite.families else "Leave `family` out."
+        raise FicError(f"The suite {suite.name} has no family '{source.family}'. {hint}")
+    if source.path in PLACES:
+        found, prefix = list[Item | str](suite.built_in(source.path)), f"{source.path}/"
+    else:
+        records = with_standard_keys(list(source_records(source.path)), source)
+        found, prefix = list(suite.read(records, split)), ""
+    left_out = {"task_id", *(name for name in suite.families if source.family not in (None, name))}
+    tasks = [
+        Task(
+            prefix + identifier(source.path, item.get("task_id"), position),
+            suite.name,
+            fields={key: value for key, value in item.items() if key not in left_out},
+        )
+        for position, item in enumerate(found)
+        if not isinstance(item, str)
+    ]
+    for task_id, count in Counter(task.task_id for task in tasks).items():
+        if count > 1:
+            raise FicError(f"{source.path}: {count} items have the id '{task_id}'. Give each its own.")
+    return tasks[: source.limit], Counter(item for item in found if isinstance(item, str))
