@@ -110,6 +110,9 @@ def test_a_run_sets_each_stage_against_the_base_model(run, tiny):
         reply = student.generate(torch.tensor([prompt]), max_new_tokens=4, do_sample=False)[0, len(prompt) :]
         expected = naive(student, teacher, prompt, view, reply.tolist())
         assert [value for _, value in turns[-1]["tokens"]] == pytest.approx(expected, abs=2e-4)
+
+
+def test_a_run_ends_with_its_report(run):
     assert "After training" in (run / "report.html").read_text()
 
 

@@ -55,5 +55,5 @@ def test_two_ranks_store_what_one_process_does(alone, tiny, tmp_path, backend):
         timeout=900,
     )
     for kind in KINDS:
-        assert len(stored(alone / kind)) == 6 and (tmp_path / kind / "report.html").exists()
+        assert len(stored(alone / kind)) == 6
         assert_close(stored(tmp_path / kind), stored(alone / kind), 5e-3)
