@@ -81,7 +81,7 @@ def shrunk(folder, model):
 
 def submit(out, keys, variants, seed):
     job = fic.submit(["tables-open", "qwen2.5-7b", *variants], out, keys, [seed])
-    for each in slurm("squeue", "-h", "-r", "-t", "all", "-j", job, "-o", "%i").split():
+    for each in sorted(slurm("squeue", "-h", "-r", "-t", "all", "-j", job, "-o", "%i").split()):
         assert finish(each) == "COMPLETED", "".join(path.read_text() for path in out.glob("slurm-*.out"))
 
 

@@ -56,7 +56,7 @@ class Study:
             return paired(sub if column.less else ratio, pairs) if complete else None
         metric = column.metric_of(keys["task"]) or keys["metric"]
         rows = [row for _, row in arm.rows.get(address(keys | {"metric": metric}), {}).values()]
-        return _within_limits(pooled(rows), column.unit) if any(r.n or r.errors for r in rows) else None
+        return _within_limits(pooled(rows), column.unit) if rows else None
 
     def _pairs(self, arm: Arm, column: Column, keys: Keys, contrast: dict[str, str]) -> Iterator[Pair]:
         view: str = keys["view"]
