@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fic.core.errors import FicError, suggest
-from fic.evaluation.report.curves import training_plots
-from fic.evaluation.report.folders import Run, open_runs, subjects
-from fic.evaluation.report.plots import Plot, result_plots
+from fic.evaluation.report.folders import open_runs
+from fic.evaluation.report.plots import Plot
 from fic.runs.files import atomic
 
 
-def _chosen(runs: Sequence[Run], name: str | None) -> Plot:
-    plots = {plot.name: plot for plot in [*result_plots(subjects(runs)), *training_plots(runs)]}
+def _chosen(plots: dict[str, Plot], name: str | None) -> Plot:
     if not plots:
         raise FicError("There is nothing to plot, as no figure has been measured yet.")
     if name is not None and name not in plots:
@@ -28,7 +26,7 @@ def report(
     """
     # Here, as matplotlib takes half a second that other commands need not spend.
     from fic.evaluation.report.drawing import UNDATED, draw
-    from fic.evaluation.report.page import page
+    from fic.evaluation.report.page import named_plots, page
 
     runs = open_runs([Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders)))
     path = Path(out) if out else runs[0].folder / "report.html"
@@ -36,7 +34,7 @@ def report(
     if path.is_dir():
         raise FicError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
     if kind in UNDATED:
-        image = draw(_chosen(runs, plot), kind)
+        image = draw(_chosen(named_plots(runs), plot), kind)
         with atomic(path) as scratch:
             scratch.write_bytes(image)
     elif plot is not None:

@@ -4,16 +4,15 @@ from xml.etree import ElementTree
 
 import pytest
 
-from fic.evaluation.report.curves import training_plots
 from fic.evaluation.report.drawing import draw
-from fic.evaluation.report.folders import open_runs, subjects
-from fic.evaluation.report.plots import Plot, Point, Series, result_plots
+from fic.evaluation.report.folders import open_runs
+from fic.evaluation.report.page import named_plots
+from fic.evaluation.report.plots import Plot, Point, Series
 from tests.report.support import right, row, run_folder, trained
 
 
 def plots(*folders):
-    runs = open_runs(folders)
-    return {plot.name: plot for plot in [*result_plots(subjects(runs)), *training_plots(runs)]}
+    return named_plots(open_runs(folders))
 
 
 def values(plot):
@@ -72,7 +71,7 @@ def test_any_breakdown_of_a_suite_is_plotted(tmp_path):
             ("multi_turn", "role", None),
         ]
     ]
-    curve, bars = plots(run_folder(tmp_path, rows=rows)).values()
+    bars, curve = plots(run_folder(tmp_path, rows=rows)).values()
     assert (curve.name, curve.along, bars.along) == ("new-success_rate-by-budget", "budget", None)
     assert values(curve) == {
         ("base, online", 10): 0.1,

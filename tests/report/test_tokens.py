@@ -116,13 +116,15 @@ def test_a_run_ends_with_its_report(run):
     assert "After training" in (run / "report.html").read_text()
 
 
-def test_they_change_no_result(run, keys, tmp_path):
+def test_they_change_no_result(run, keys, tmp_path, monkeypatch):
+    monkeypatch.setattr("fic.stages.run.report", lambda _: None)
     fic.run("smoke", tmp_path, keys | {"eval.divergences": 0})
     assert not (tmp_path / "divergences").exists()
     for name in ("conversations.jsonl", "results.json", "metrics.jsonl", "model/model.safetensors"):
         assert (tmp_path / name).read_bytes() == (run / name).read_bytes()
 
 
+@pytest.mark.slow
 def test_a_conversation_is_never_stored_without_them(run, keys, tmp_path, monkeypatch):
     add, wanted = Conversations.add, stored(run)
 

@@ -12,6 +12,7 @@ from fic.core.records import user
 from fic.evaluation.report import transcripts
 from fic.runs.divergences import Coloured, write_divergences
 from tests.report.support import right, run_folder, talk, trained
+from tests.server import Server
 from tests.support import program
 
 pytestmark = pytest.mark.slow
@@ -183,21 +184,42 @@ def test_a_suites_forms_are_paired(visit, tmp_path):
         )
         for view, form, score in forms
     ]
+    for conversation in stored:
+        conversation.messages[0] = user(f"on {conversation.form}")
     with visit(run_folder(tmp_path, stored)) as page:
         expect(ids(page)).to_have_text(["q positive", "q negative", "q binary"])
         expect(page.locator("#pair h3")).to_have_text(
             ["base, full, single_shotscore 1.00", "base, multi_turn, positivescore 0.00"]
         )
+        expect(page.locator("#items .quiet")).to_have_text(["on positive", "on negative", "on binary"])
         page.locator("[name=form]").select_option("negative")
         expect(page.locator("#pair article")).to_contain_text(["no such conversation", "held: 0.5"])
 
 
+def test_each_suite_has_its_plots(visit, tmp_path):
+    plots = {
+        "stick-or-switch": ["survival-by-turn"],
+        "reliability": ["constraint-by-length", "error_rate-by-kind"],
+        "pivot": ["stale_context-by-position", "stale_context-by-difficulty"],
+    }
+    with Server(lambda _: "A") as server:
+        for suite in plots:
+            fic.audit(suite, server.spec, tmp_path / suite, "dev", {"eval.limit": 3})
+    with visit(*(tmp_path / suite for suite in plots)) as page:
+        for suite, names in plots.items():
+            expect(page.locator("#runs")).to_contain_text(suite)
+            for name in names:
+                expect(page.locator(f"#plot-{suite}-{name} img")).to_be_visible()
+        expect(page.locator("#pair h3")).to_contain_text(["switch: base, full", "switch: base, multi_turn"])
+
+
 def test_several_runs_and_one_that_keeps_no_text(visit, tmp_path):
     old, new = (
-        run_folder(tmp_path / name, right(4, base_full=4, base_sharded=n))
+        run_folder(tmp_path / name, right(4, base_full=4, base_sharded=n), finished=False)
         for name, n in (("old", 1), ("new", 3))
     )
     with visit(old, new, width=360) as page:
+        expect(page.locator("#answer .caveat")).to_contain_text("old, new: This run is not finished.")
         expect(page.locator("#runs tbody tr")).to_contain_text(["0.25 [0.05, 0.70]", "0.75 [0.30, 0.95]"])
         expect(page.locator("#pair h3")).to_contain_text(["old: base, sharded", "new: base, sharded"])
         page.locator("[name=left]").select_option(label="new: base, full")

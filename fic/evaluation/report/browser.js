@@ -57,14 +57,15 @@ function paired(left = [], right = []) {
   return [...pairs, ...alone.map((entry) => [entry, undefined])];
 }
 
-// Before and after training; with no training, two runs; with one run, one turn and many.
+// Before and after training; else two runs on the same items; else one turn and many.
 function firstPair(sides) {
   const plain = sides.filter((side) => side.plain);
   const own = plain.filter((side) => side.run === plain[0].run);
-  const [left, right] = own.length > 1 ? [own[0], own.at(-1)] : plain;
-  if (right) return [left, right];
-  const last = left ?? sides.at(-1);
-  return [sides.find((side) => side.views.includes("full")) ?? sides[0], last];
+  const last = own.at(-1) ?? sides.at(-1);
+  if (own.length > 1) return [own[0], last];
+  const rival = plain.findLast((side) => side !== last && [...side.held.keys()].some((item) => last.held.has(item)));
+  if (rival) return [last, rival];
+  return [sides.find((side) => side.run === last.run && side.views.includes("full")) ?? sides[0], last];
 }
 
 const shown = (score) => (score === null || score === undefined ? "–" : score.toFixed(2));
@@ -132,7 +133,7 @@ function pane(side, entry, conversation) {
 async function browse() {
   const index = await unpack(blocks.pop());
   const sides = readSides(index);
-  const items = index.items.map(([task, id, sample, shards, preview], number) => ({ task, id, sample, shards, preview, number }));
+  const items = index.items.map(([task, id, sample, shards, previews], number) => ({ task, id, sample, shards, previews, number }));
   const order = new Intl.Collator("en", { numeric: true }).compare;
   items.sort((a, b) => order(a.task, b.task) || order(a.id, b.id) || a.sample - b.sample);
   const sampled = items.some((item) => item.sample);
@@ -161,7 +162,7 @@ async function browse() {
       row.marks & COLOURED ? "coloured" : "",
       element("span", "", item.id, form && ` ${form}`, sampled && ` #${item.sample + 1}`),
       element("span", change, scores.some((score) => score !== null) && scores.map(shown).join(" → ")),
-      element("span", "quiet", item.preview),
+      element("span", "quiet", item.previews[form]),
     );
     button.onclick = () => open(row, button);
     return element("li", "", button);

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
 from fic.evaluation.report.figures import number
@@ -93,7 +94,11 @@ def _bars(axes: Axes, plot: Plot, series: list[Series]) -> tuple[list[Any], floa
             axes.annotate(text, (max(high, 0), at), (4, 0), textcoords="offset points", va="center", size=8.5)
         y += height + 0.7
     axes.set_yticks(middles, labels)
-    axes.set(xlim=_range(plot, 0.16), ylim=(y - 0.9, -0.8), xlabel=_label(plot.measure, 50))
+    axes.set(
+        xlim=_range(plot, 0.16),
+        ylim=(y - 0.9, -0.8),
+        xlabel=_label(f"{plot.measure}, with 95% intervals", 50),
+    )
     axes.grid(axis="x")
     return [handles[name] for name in series], 0.2 * y + 0.5
 
@@ -124,15 +129,15 @@ def draw(plot: Plot, kind: str = "svg") -> bytes:
     series, image = _distinct(point.series for point in plot.points), io.BytesIO()
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has more fonts
-        figure = Figure(layout="constrained")
+        figure = Figure(layout=ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06))
         handles, height = (_lines if plot.along else _bars)(figure.add_subplot(), plot, series)
         title = _label(plot.title, 46)
-        figure.suptitle(title, x=0.01, ha="left", size=11, weight="bold")
+        figure.suptitle(title, x=0.02, ha="left", size=11, weight="bold")
         labels = [_label(line.name, 52) for line in series]
         columns = max(1, min(3, 62 // (max(map(len, labels)) + 6)))
         figure.legend(handles, labels, loc="outside lower center", ncols=columns, columnspacing=1.2)
         legend = math.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
-        height += 0.1 + 0.25 * (title.count("\n") + 1) + 0.2 * legend
+        height += 0.2 + 0.25 * (title.count("\n") + 1) + 0.2 * legend
         figure.set_size_inches(WIDTH, height)
         figure.savefig(image, format=kind, dpi=240, metadata=UNDATED[kind])
     return image.getvalue()

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
+from itertools import chain
 
 from jinja2 import Environment, StrictUndefined
 
@@ -28,6 +29,11 @@ def _tables(run: Run) -> list[figures.Table]:
     """Every row. `all` is left out where it only repeats the one family."""
     tasks = dict.fromkeys(row.task for row in run.results.rows if row.task != "all" or len(run.families) > 1)
     return [figures.table(task, (row for row in run.results.rows if row.task == task)) for task in tasks]
+
+
+def named_plots(runs: Sequence[Run]) -> dict[str, Plot]:
+    """In the order of the page."""
+    return {plot.name: plot for plot in chain(*result_plots(subjects(runs)).values(), training_plots(runs))}
 
 
 def page(runs: Sequence[Run]) -> Iterator[str]:

@@ -110,20 +110,25 @@ def _broken_down(task: str, metric: str, key: str, rows: Sequence[tuple[Subject,
 
 
 def _of_audit(task: str, subjects: Sequence[Subject]) -> Iterator[Plot]:
-    groups = defaultdict(list)
+    groups: dict[str, dict[str, list[tuple[Subject, Row]]]] = defaultdict(dict)
     for subject in subjects:
-        for row in subject.rows:
-            if row.task == task and (keys := row.model_extra):
+        for row in sorted(subject.rows, key=lambda row: row.view != "full"):
+            # A gap shows in the plot of its metric, which has both views.
+            if row.task == task and (keys := row.model_extra) and row.metric.split("_")[-1] != "gap":
                 axis = next((key for key in keys if _is_number(keys[key])), next(iter(keys)))
-                groups[row.metric, axis].append((subject, row))
+                groups[row.metric].setdefault(axis, []).append((subject, row))
     title = f"{task}: one turn and conversation"
     yield Plot(f"{task}-stages", title, "score", _both_views(subjects, "score", task))
-    yield from (_broken_down(task, metric, key, rows) for (metric, key), rows in groups.items())
+    for metric, by_key in groups.items():
+        yield from (_broken_down(task, metric, key, rows) for key, rows in by_key.items())
 
 
-def result_plots(subjects: Sequence[Subject]) -> list[Plot]:
-    """The first is the one to show if only one is."""
-    plots = list(_of_families(subjects))
-    for task in dict.fromkeys(task for subject in subjects for task in subject.run.audits):
-        plots += _of_audit(task, subjects)
-    return [plot for plot in plots if any(point.value is not None for point in plot.points)]
+def result_plots(subjects: Sequence[Subject]) -> dict[str, list[Plot]]:
+    """Those of the families, under `all`, and then each suite's."""
+    topics = {"all": _of_families(subjects)}
+    topics |= {task: _of_audit(task, subjects) for subject in subjects for task in subject.run.audits}
+    return {
+        task: defined
+        for task, plots in topics.items()
+        if (defined := [plot for plot in plots if any(point.value is not None for point in plot.points)])
+    }

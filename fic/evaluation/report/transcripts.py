@@ -90,7 +90,9 @@ def blocks(runs: Sequence[Run]) -> Iterator[str]:
             side = sides.setdefault((run.name, c.stage, c.view), len(sides))
             item = items.setdefault((c.task, c.task_id, c.content, c.sample), len(items))
             if item == len(index["items"]):
-                index["items"].append((c.task, c.task_id, c.sample, c.shards, _preview(c)))
+                index["items"].append((c.task, c.task_id, c.sample, c.shards, {}))
+            previews = index["items"][item][-1]
+            previews[c.form] = previews.get(c.form) or _preview(c)
             coloured = bool(colours and any(colours.turns))
             index["conversations"].append((side, item, c.form, written, len(block), *_outcome(c, coloured)))
             block.append(_record(c, colours))
