@@ -150,6 +150,7 @@ def print_results(results: Results, folder: Path) -> None:
         ),
     )
     print("", *_verdict(results), f"Results: {folder / 'results.json'}", sep="\n")
+    print(f"Report: {folder / 'report.html'}")
     if (folder / "model").exists():
         print(f"Model: {folder / 'model'}")
 

@@ -52,4 +52,5 @@ def quantities(cells: Cells) -> dict[tuple[str, str, str, By], Quantity]:
     for (task, view, name, by), quantity in minus.items():
         if (task, name, by) in plus:
             found[task, view, name, by] = plus[task, name, by] - quantity
-    return found
+    # Each breakdown in the order of its values, which may be numbers and words.
+    return dict(sorted(found.items(), key=lambda pair: [(k, isinstance(v, str), v) for k, v in pair[0][3]]))

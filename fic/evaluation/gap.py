@@ -113,13 +113,8 @@ def _rows(stage: str, cells: Cells, figures: list[Figure]) -> list[Row]:
             **f.estimate.figures(),
             **dict[str, Any](f.by),
         )
-        for f in sorted([*overall, *figures], key=_place)
+        for f in sorted([*overall, *figures], key=lambda figure: bool(figure.by))
     ]
-
-
-def _place(figure: Figure) -> list[tuple[str, bool, int | str]]:
-    """Breakdowns come last, each in the order of its values."""
-    return [(key, isinstance(value, str), value) for key, value in figure.by]
 
 
 def gap_rows(conversations: Iterable[Conversation]) -> list[Row]:

@@ -11,6 +11,7 @@ from fic.core.protocols import Episode
 from fic.core.records import LOGS, Task, Transcript
 from fic.core.seeds import derive
 from fic.core.settings import Recipe, Source
+from fic.runs.results import Row
 from fic.stages.data import Items
 from fic.stages.roles import Roles
 from fic.suites.base import Form, Suite
@@ -39,7 +40,14 @@ class Audit:
         return items
 
     def forms(self, task: Task) -> list[Form]:
-        return list(self.suite.forms(task.fields))
+        forms = list(self.suite.forms(task.fields))
+        names = {(form.view, form.name) for form in forms if form.view in ("full", "multi_turn")}
+        if len(names) < len(forms) or not any(form.view == "multi_turn" for form in forms):
+            raise FicError(
+                f"The suite {self.spelling} gives an item the forms {forms}. Each view must be full or "
+                "multi_turn, one at least multi_turn, and two forms of one view need different names."
+            )
+        return forms
 
     def _staged(self, task: Task, episode: Episode) -> Episode:
         return under_system(self.system, replace(episode, episode_id=task.task_id))
@@ -64,9 +72,14 @@ class Audit:
             return transcript
 
         try:
-            return await self.suite.trial(task.fields, form, seed, once)
+            transcript, counts = await self.suite.trial(task.fields, form, seed, once)
         except Fault as fault:
             return replace(lost[-1], error=str(fault)), []
+        if taken := [key for count in counts for key in count.by if key in Row.model_fields]:
+            raise FicError(
+                f"The suite {self.spelling} breaks down by '{taken[0]}', a key of every row. Rename it."
+            )
+        return transcript, counts
 
 
 def open_audits(recipe: Recipe, roles: Roles) -> dict[str, Audit]:

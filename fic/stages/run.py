@@ -19,6 +19,7 @@ from fic.stages.lm_eval import lm_eval_rows
 from fic.stages.measuring import Measuring, Subject
 from fic.stages.plan import Plan, make_plan, model_name
 from fic.stages.provenance import provenance
+from fic.stages.report import report
 from fic.stages.roles import Local, Roles
 from fic.stages.shard_check import check_shards
 from fic.training.trackers import Trackers
@@ -43,6 +44,7 @@ async def run(recipe: Recipe, folder: Path) -> Results:
                 results.rows += team.from_first(rows)
                 team.first(partial(results.write, folder))
             trackers.results(results)
+            team.first(partial(report, [folder]))
             return results
 
 

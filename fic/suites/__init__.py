@@ -4,6 +4,8 @@ from fic.core.counts import Count
 from fic.core.protocols import Episode
 from fic.core.records import Sampling, Transcript, Turn, Verdict, system, user
 from fic.suites.base import Form, Suite, scripted
+from fic.suites.pivot import Pivot
+from fic.suites.reliability import Reliability
 from fic.suites.stick_or_switch import StickOrSwitch
 
 __all__ = [
@@ -20,4 +22,4 @@ __all__ = [
     "user",
 ]
 
-BUILT_IN: tuple[type[Suite], ...] = (StickOrSwitch,)
+BUILT_IN: tuple[type[Suite], ...] = (StickOrSwitch, Reliability, Pivot)

@@ -45,11 +45,13 @@ class _Question:
     """By the file's own labels, in lower case."""
     key: str
     answer: str
+    spelt_out: str
+    """What stands under `answer`, where another key gives the option's label or number."""
 
     def readings(self) -> dict[str, int]:
         """The right option's place, in each of the ways in which the answer can be read."""
         labels, texts = list(self.options), list(self.options.values())
-        label = self.answer.strip("(). ").casefold()
+        label = self.answer.removesuffix(".0").strip("(). ").casefold()
         found = {"label": labels.index(label)} if label in labels else {}
         if self.answer in texts:
             found["text"] = texts.index(self.answer)
@@ -71,6 +73,8 @@ def read_questions(records: list[Located]) -> Iterator[dict[str, Any] | str]:
             yield "two options are the same"
         else:
             right = wrong.pop(question.readings()[reading])
+            if question.spelt_out in wrong and len(question.spelt_out) > 1:
+                raise FicError(f"{question.where}: '{question.key}' and 'answer' disagree. Mend one of them.")
             yield {"task_id": question.task_id, "question": question.text, "right": right, "wrong": wrong}
 
 
@@ -106,14 +110,15 @@ def _question(where: str, given: dict[str, Any], position: int) -> _Question:
     options = _options(where, record)
     if not 2 <= len(options) <= MAX_OPTIONS:
         raise FicError(
-            f"{where} has {len(options)} options, and needs 2 to {MAX_OPTIONS}. "
+            f"{where} has too {'few' if len(options) < 2 else 'many'} options; it needs 2 to {MAX_OPTIONS}. "
             "List them under 'options', or in the columns A, B, C and so on."
         )
     if not (key := next((key for key in ANSWER_KEYS if key in record), None)):
         raise FicError(f"{where} has no answer. Give the right option's letter under 'answer'.")
     text = "\n\n".join(str(record[key]).strip() for key in ("context", "question") if key in record)
     task_id = identifier(where, record.get("task_id", record.get("id")), position)
-    return _Question(where, task_id, text, options, key, _text(where, record[key]))
+    spelt_out = "" if key == "answer" else " ".join(str(record.get("answer", "")).split())
+    return _Question(where, task_id, text, options, key, _text(where, record[key]), spelt_out)
 
 
 def _options(where: str, record: dict[str, Any]) -> dict[str, str]:
@@ -124,7 +129,7 @@ def _options(where: str, record: dict[str, Any]) -> dict[str, str]:
         case dict(labelled):
             pairs = list(labelled.items())
         case list(texts):
-            pairs = list(zip(ascii_uppercase, texts, strict=False))
+            pairs = [(chr(ord("a") + place), text) for place, text in enumerate(texts[: MAX_OPTIONS + 1])]
         case None:
             columns = ((_OPTION_KEY.fullmatch(column), text) for column, text in record.items())
             pairs = sorted(((m[1] or m[2], text) for m, text in columns if m), key=lambda p: p[0].zfill(3))
