@@ -53,12 +53,21 @@ def pieces(tokenizer: Any, ids: list[int]) -> list[str]:
     return [whole[start:end] for start, end in pairwise(ends)]
 
 
-@torch.no_grad()
 def token_divergences(engine: Engine, teacher: Any, transcript: Transcript) -> list[Coloured | None]:
     """Each reply that `engine` wrote, against `teacher` on that turn's single-turn view.
 
     A reply gets None if it is empty, has no such view, or does not fit the context after that view.
     """
+    # As in training, for a teacher whose trained weights are wider than its others.
+    narrow = engine.compute.dtype == "bfloat16"
+    with (
+        torch.no_grad(),
+        torch.autocast(engine.model.device.type, torch.bfloat16, narrow, cache_enabled=False),
+    ):
+        return _coloured(engine, teacher, transcript)
+
+
+def _coloured(engine: Engine, teacher: Any, transcript: Transcript) -> list[Coloured | None]:
     renderer, exchanges = engine.renderer, transcript.exchanges
     views = {turn: view for turn, e in enumerate(exchanges) if (view := _view(renderer, e, transcript.tools))}
     replies = [exchanges[turn].reply.reply_ids for turn in views]

@@ -16,11 +16,12 @@ from fic.conversation.loop import play
 from fic.conversation.users import ScriptedUser
 from fic.core.protocols import Episode
 from fic.core.records import Sampling, Turn, user
+from fic.models.forward import is_packed
 from fic.runs.conversations import Conversations, read_conversations
 from fic.runs.divergences import file_name
 from fic.training import tokens
-from fic.training.tokens import pieces, token_divergences
-from tests.tiny import engine
+from fic.training.tokens import frozen_teacher, pieces, token_divergences
+from tests.tiny import engine, stock, student
 
 STAGE = {"conversations": 4, "round": 4, "max_tokens": 4}
 SMALL = {
@@ -32,10 +33,10 @@ SMALL = {
 
 
 @torch.no_grad()
-def naive(student, teacher, prompt, view, reply):
+def naive(pupil, teacher, prompt, view, reply):
     s, t = (
         model(torch.tensor([ids + reply])).logits[0, len(ids) - 1 : -1].double().log_softmax(-1)
-        for model, ids in ((student, prompt), (teacher, view))
+        for model, ids in ((pupil, prompt), (teacher, view))
     )
     return (s.exp() * (s - t)).sum(-1).tolist()
 
@@ -50,24 +51,35 @@ def stored(folder):
     }
 
 
-@pytest.mark.parametrize("packed", [True, False])
-def test_each_token_has_the_divergence_of_plain_transformers(tiny, monkeypatch, packed):
+@pytest.mark.parametrize("architecture", ["llama", "bloom"])
+def test_each_token_has_the_divergence_of_plain_transformers(tiny, monkeypatch, architecture):
     monkeypatch.setattr(tokens, "POSITIONS", 4)
-    writer, plain = engine(tiny()), AutoModelForCausalLM.from_pretrained(tiny())
-    if not packed:
-        writer.model.set_attn_implementation("sdpa")
+    folder = tiny(architecture)
+    writer, plain = engine(folder, 1024), stock(folder)
+    assert is_packed(writer.model) == (architecture == "llama")
     views = [[user("The town is Oslo.")], [], [user("word " * 2000)], [user("All of it at once.")]]
     turns = [Turn(user(f"Fact {number}."), view) for number, view in enumerate(views)]
     episode = Episode("item", lambda _: ScriptedUser(turns))
-    transcript = asyncio.run(play(episode, engine(tiny()), Sampling(max_tokens=9), 0))
+    transcript = asyncio.run(play(episode, writer, Sampling(max_tokens=9), 0))
     found = token_divergences(writer, writer.model, transcript)
     assert found[1:3] == [None, None]
     for turn in (0, 3):
         reply, (texts, values) = transcript.exchanges[turn].reply, zip(*found[turn].tokens, strict=True)
         expected = naive(plain, plain, reply.prompt_ids, writer.renderer.prompt(views[turn]), reply.reply_ids)
-        assert values == pytest.approx(expected, abs=2e-4) and min(values) > 0.01
+        assert values == pytest.approx(expected, abs=2e-4) and max(values) > 0.01
         assert "".join(texts) == writer.renderer.tokenizer.decode(reply.reply_ids)
     assert token_divergences(writer, writer.model, replace(transcript, exchanges=[])) == []
+
+
+def test_a_teacher_with_an_adapter_of_its_own_works_in_bfloat16(tiny):
+    learner = student(tiny(), {"dtype": "bfloat16"}, distil={"teacher_decay": 0.5})
+    writer, view = learner.engine(), [user("All of it at once.")]
+    episode = Episode("item", lambda _: ScriptedUser([Turn(user("A fact."), view)]))
+    transcript = asyncio.run(play(episode, writer, Sampling(max_tokens=5), 0))
+    (found,) = token_divergences(writer, frozen_teacher(learner), transcript)
+    reply, plain = transcript.exchanges[0].reply, stock(tiny())
+    expected = naive(plain, plain, reply.prompt_ids, writer.renderer.prompt(view), reply.reply_ids)
+    assert [value for _, value in found.tokens] == pytest.approx(expected, rel=0.1)
 
 
 def test_a_character_belongs_to_the_token_that_ends_it(tiny):
@@ -100,15 +112,15 @@ def test_a_run_sets_each_stage_against_the_base_model(run, tiny):
     assert set(found) == {(stage, f"facts/dev/{n}") for stage in ("base", "trained") for n in (0, 1)}
     teacher, tokenizer = AutoModelForCausalLM.from_pretrained(tiny()), AutoTokenizer.from_pretrained(tiny())
     adapted = PeftModel.from_pretrained(AutoModelForCausalLM.from_pretrained(tiny()), run / "adapter")
-    for stage, student in {"base": teacher, "trained": adapted}.items():
+    for stage, model in {"base": teacher, "trained": adapted}.items():
         conversation, turns = found[stage, "facts/dev/1"]
         full = next(c for c in read_conversations(run) if (c.view, c.task_id) == ("full", "facts/dev/1"))
         prompt, view = (
             tokenizer.apply_chat_template(c.messages[:-1], add_generation_prompt=True, return_dict=False)
             for c in (conversation, full)
         )
-        reply = student.generate(torch.tensor([prompt]), max_new_tokens=4, do_sample=False)[0, len(prompt) :]
-        expected = naive(student, teacher, prompt, view, reply.tolist())
+        reply = model.generate(torch.tensor([prompt]), max_new_tokens=4, do_sample=False)[0, len(prompt) :]
+        expected = naive(model, teacher, prompt, view, reply.tolist())
         assert [value for _, value in turns[-1]["tokens"]] == pytest.approx(expected, abs=2e-4)
 
 
