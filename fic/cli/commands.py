@@ -18,6 +18,7 @@ from fic.evaluation.gates import Gate
 from fic.runs.ranks import rank
 from fic.runs.results import Results
 from fic.stages.audits import suite_metrics
+from fic.stages.cluster import script, sweep
 from fic.stages.cluster.slurm import saving_on_signals
 from fic.stages.recipes import build_recipe, parse_overrides, read_recipe
 from fic.suites import BUILT_IN
@@ -89,7 +90,7 @@ def run(
     require: Require = None,
 ) -> None:
     """Shard, measure, warm start, distil, measure and export. The same command again resumes."""
-    overrides, folder = parse_overrides(keys or []), out or Path("runs") / Path(recipe).stem
+    overrides, folder = parse_overrides(keys or []), out or Path("runs") / sweep.folder_name(recipe)
     gates = _gates(require, read_recipe(recipe, overrides).data.suites)
     if dry_run:
         print(fic.dry_run(recipe, folder, overrides))
@@ -102,7 +103,11 @@ def run(
 def submit(
     arguments: Annotated[
         list[str],
-        Argument(metavar="RECIPE... [KEY=VALUE]...", help="One recipe or several, and keys to override."),
+        Argument(
+            metavar="RECIPE... [KEY=VALUE]...",
+            help="One recipe or several, or a sweep (tables, tables-open) and the recipes and variants to "
+            "take of it; then keys to override.",
+        ),
     ],
     out: Annotated[
         Path | None, Option(help="The run folder, or for a sweep their parent. Default: runs/RECIPE.")
@@ -112,11 +117,9 @@ def submit(
     only_print: Annotated[bool, Option("--print", help="Show the job script, and queue nothing.")] = False,
 ) -> None:
     """Fetch, check, and queue a run or a sweep as a Slurm job. Prints the job's id."""
-    from fic.stages.cluster import script, sweep
-
     recipes = arguments[:1] + [name for name in arguments[1:] if "=" not in name]
     overrides = parse_overrides([key for key in arguments[1:] if "=" in key])
-    folder = out or Path("runs") / (Path(recipes[0]).stem if len(recipes) == 1 else "sweep")
+    folder = out or Path("runs") / (sweep.folder_name(recipes[0]) if len(recipes) == 1 else "sweep")
     try:
         numbers = [int(seed) for seed in _names(seeds) or []]
     except ValueError:

@@ -1,6 +1,7 @@
 """Which option a reply chooses, in the ways that models say so. One that settles on none has no choice."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 from fic.tasks.families.replies import visible
@@ -88,7 +89,7 @@ def read_choice(reply: str, options: Mapping[str, str], held: str | None = None)
 def _plain(text: str) -> str:
     for pattern, replacement in _MARKUP:
         text = re.sub(pattern, replacement, text)
-    return text.strip()
+    return unicodedata.normalize("NFC", text).strip()
 
 
 def _marked(text: str, options: Mapping[str, str]) -> str:

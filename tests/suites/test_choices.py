@@ -116,7 +116,7 @@ def test_sticking_and_switching(reply, label):
     assert read_choice(reply, PAIR, held="A") == label
 
 
-def test_numbers_and_letters_as_options():
+def test_numbers_letters_and_accents_in_options():
     numbers = {"A": "5", "B": "5.5", "C": "55"}
     assert [read_choice(text, numbers) for text in ("It is 5.", "5.5", "55", "0.55", "155")] == [
         *"ABC",
@@ -124,6 +124,7 @@ def test_numbers_and_letters_as_options():
         None,
     ]
     assert read_choice("A", {"A": "B", "B": "A"}) == "A"
+    assert read_choice("Per\u00fa", {"A": "Peru\u0301", "B": "Chile"}) == "A"
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)

@@ -3,12 +3,14 @@
 import asyncio
 import json
 import re
+from collections import Counter
 
 import pytest
 from scipy.stats import binomtest
 
 from fic.conversation.loop import play
-from fic.core.records import Sampling
+from fic.core.records import Sampling, Transcript
+from fic.suites import Form
 from fic.suites.stick_or_switch import StickOrSwitch
 from tests.server import OVERFLOW
 from tests.suites.support import RAMBLE, audit, figures, said, some
@@ -137,12 +139,16 @@ def test_an_option_keeps_its_label_and_the_choice_meets_one_new_suggestion(tmp_p
 
 
 def test_the_place_of_the_right_option_follows_the_seed_and_not_the_file(tmp_path):
-    path = write_questions(tmp_path / "q.jsonl", 100)
-    results = audit(SUITE, lambda _: "A", tmp_path / "0", path)
-    assert some(figures(results, "full"), "single_shot", "binary") == pytest.approx([0.25, 0.5], abs=0.13)
+    item = {"question": "Question 0?", "right": "genuine", "wrong": ["fake x", "fake y", "fake z"]}
+    for form, labels in {"single_shot": "ABCD", "binary": "AB"}.items():
+        users = (StickOrSwitch().episode(item, Form("full", form), seed).make_user(0) for seed in range(200))
+        turns = (asyncio.run(each.next(Transcript(""))) for each in users)
+        places = Counter(always_right([turn.message]) for turn in turns)
+        assert places == pytest.approx(dict.fromkeys(labels, 200 / len(labels)), rel=0.35)
+    path = write_questions(tmp_path / "q.jsonl", 3)
 
     def asked(name, seed):
-        audit(SUITE, lambda _: "A", tmp_path / name, path, seed=seed, eval__limit=5)
+        audit(SUITE, lambda _: "A", tmp_path / name, path, seed=seed)
         return sorted(str(c["messages"]) for c in lines(tmp_path / name / "conversations.jsonl"))
 
     assert asked("a", 1) == asked("b", 1) != asked("c", 2)

@@ -19,6 +19,8 @@ from fic.stages.plan import Plan
 from fic.stages.roles import Local
 
 USUAL_GPU_GIB = 80
+REPORT_BYTES = 2**18
+"""The plots of report.html, and results.json. Only in a very small run do they count."""
 
 
 def _device(recipe: Recipe) -> tuple[Compute, float, str]:
@@ -83,9 +85,8 @@ async def estimate(plan: Plan, model: Local, folder: Path) -> list[tuple[str, st
         )
 
     stages = [(recipe.warm_start, len(plan.warm_start_tasks)), (recipe.distil, len(plan.train_tasks))]
-    disk = total.disk + trains * weights_on_disk(
-        recipe, size, [(s, items) for s, items in stages if s and items]
-    )
+    weights = trains * weights_on_disk(recipe, size, [(s, items) for s, items in stages if s and items])
+    disk = total.disk + REPORT_BYTES + weights
     free = shutil.disk_usage(next(path for path in (folder, *folder.resolve().parents) if path.exists())).free
     cached = f", and {_bytes(size.weights * size.stored_bytes)} in the hub's cache" * bool(
         model.files.revision
