@@ -1,4 +1,4 @@
-"""fic's side: its own stages, with nothing swapped out."""
+"""fic's side: its own stages, with counters added and nothing swapped out."""
 
 import asyncio
 import time
@@ -14,6 +14,7 @@ from fic.conversation.users import Brief
 from fic.conversation.views import episode
 from fic.core.records import Sampling
 from fic.core.settings import Chat, Compute, Distil, Grading, Recipe
+from fic.models import engine
 from fic.models.hardware import resolve
 from fic.models.products import has_onednn, onednn
 from fic.models.renderer import Renderer
@@ -60,12 +61,15 @@ def training_round(work: Work) -> None:
         m.weight.numel() for m in student.teacher.base_model.modules() if isinstance(m, torch.nn.Linear)
     )
     phase = "rollout"
+    sample = engine.sample
+    engine.sample = lambda logits, requests: (
+        meter.add("rollout_logits", len(logits)) or sample(logits, requests)
+    )
 
     def count(layer: torch.nn.Module, name: str) -> None:
         layer.register_forward_pre_hook(lambda _, inputs: meter.add(name.format(phase), inputs[0].shape[-2]))
 
-    count(student.model.get_output_embeddings(), "{}_logits")  # the engine's copy keeps the hooks
-    count(student.model.base_model.norm, "{}_tokens")
+    count(student.model.base_model.norm, "{}_tokens")  # the engine's copy keeps the hook
     count(student.teacher.base_model.norm, "teacher_tokens")
 
     with meter.timing("rollout_s"):
@@ -93,7 +97,7 @@ def training_round(work: Work) -> None:
 def evaluation(work: Work) -> None:
     """The whole of `fic eval`: reading, loading the weights, playing, grading and writing results."""
     keys = {
-        "eval": {"views": "sharded", "limit": work.rows, "max_tokens": REPLY_TOKENS},
+        "eval": {"views": "sharded", "limit": work.rows, "max_tokens": REPLY_TOKENS, "divergences": 0},
         "chat.system": "",
         "compute": compute(work).model_dump(),
     }

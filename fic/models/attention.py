@@ -6,7 +6,7 @@ several sequences share is computed once. In generation the slots are the cache'
 are places in the row itself.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from torch.nn.functional import scaled_dot_product_attention as sdpa
 from transformers import AttentionInterface
 
 from fic.models.lookup import Lookup
+from fic.models.store import Layer, Store
 
 PACKED = "fic_packed"
 
@@ -25,8 +26,15 @@ GATHERED_KEYS = {"cpu": 8192, "cuda": 131072}
 # A CPU's kernel skips few masked keys, so it gets this many queries at a time, and no keys that follow them.
 QUERY_BLOCK = 128
 
-Store = Callable[[int, Tensor], Tensor]
-"""Takes a layer's number and its new keys and values [tokens, 2, heads, size]; gives all its slots."""
+
+class Own(NamedTuple):
+    """The row's own keys and values [tokens, key heads, size], where there is no cache."""
+
+    keys: Tensor
+    values: Tensor
+
+    def read(self, slots: Tensor) -> tuple[Tensor, Tensor]:
+        return self.keys.index_select(0, slots), self.values.index_select(0, slots)
 
 
 class Span(NamedTuple):
@@ -61,15 +69,21 @@ class Group:
             self._masks[window, repeats] = torch.where(seen, 0.0, -torch.inf).to(dtype)
         return self._masks[window, repeats]
 
-    def attend(self, query: Tensor, stored: Tensor, scale: float | None, window: int | None) -> Tensor:
-        """query [tokens, heads, size] and stored [slots, 2, key heads, size] -> [tokens, heads, size]."""
-        (spans, length), key_heads = self.slots.shape, stored.shape[2]
-        if self.new == 1 and query.is_cpu and not torch.is_grad_enabled():
-            if window not in self._lookups:
-                self._lookups[window] = Lookup(self.slots, self._mask(window, query.dtype), query, stored)
-            return self._lookups[window].attend(query, stored, scale)
-        gathered = stored.index_select(0, self.slots.view(-1)).unflatten(0, (spans, length))
-        key, value = gathered.permute(2, 0, 3, 1, 4).unbind()
+    def _lookup(self, query: Tensor, stored: Layer, window: int | None) -> Lookup:
+        if window not in self._lookups:
+            distances = self.positions.numpy() - np.arange(self.slots.shape[1])
+            seen = (distances >= 0) & (distances < (window or np.inf))
+            self._lookups[window] = Lookup(self.slots.numpy(), seen, query, stored.values.shape[-2])
+        return self._lookups[window]
+
+    def attend(self, query: Tensor, stored: Layer | Own, scale: float | None, window: int | None) -> Tensor:
+        """query [tokens, heads, size] -> [tokens, heads, size]."""
+        if self.new == 1 and query.is_cpu and isinstance(stored, Layer):
+            return self._lookup(query, stored, window).attend(query, stored, scale)
+        (spans, length), key_heads = self.slots.shape, stored.values.shape[-2]
+        key, value = (
+            t.unflatten(0, (spans, length)).transpose(1, 2) for t in stored.read(self.slots.view(-1))
+        )
         folded = query.unflatten(1, (key_heads, -1))  # heads that share a key head stand in for positions
         if self.new == 1:
             return sdpa(folded, key, value, self._mask(window, query.dtype), scale=scale).flatten(1, 2)
@@ -125,6 +139,10 @@ class Row:
         return out.last_hidden_state.squeeze(0)
 
 
+def _by_token(by_head: Tensor) -> Tensor:
+    return by_head.squeeze(0).transpose(0, 1)
+
+
 def _attention(
     module: Any,
     query: Tensor,
@@ -141,14 +159,15 @@ def _attention(
     for feature in ("softcap", "s_aux", "position_bias"):
         if others.get(feature) is not None:
             raise NotImplementedError(f"its attention uses {feature}")
-    query, key, value = (t.squeeze(0).transpose(0, 1).to(value.dtype) for t in (query, key, value))
-    stored = torch.stack([key, value], dim=1)
-    if packed_row.store:
-        stored = packed_row.store(module.layer_idx, stored)
-    queries = query.contiguous().split(packed_row.sizes)
+    if query.dtype != value.dtype:  # autocast leaves the position encoding wide
+        query, key = query.to(value.dtype), key.to(value.dtype)
+    store, query = packed_row.store, _by_token(query)
+    stored = store.write(module.layer_idx, key, value) if store else Own(_by_token(key), _by_token(value))
+    if len(packed_row.groups) == 1:
+        return packed_row.groups[0].attend(query, stored, scaling, sliding_window)[None], None
     outputs = [
         group.attend(part, stored, scaling, sliding_window)
-        for group, part in zip(packed_row.groups, queries, strict=True)
+        for group, part in zip(packed_row.groups, query.split(packed_row.sizes), strict=True)
     ]
     return torch.cat(outputs)[None], None
 

@@ -5,7 +5,6 @@ import heapq
 import itertools
 import random
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import torch
@@ -15,11 +14,12 @@ from fic.core.errors import FicError
 from fic.core.records import Message, Reply, Sampling, Tool
 from fic.core.settings import Compute
 from fic.models.attention import Row, Span
-from fic.models.cache import ROOT, PrefixCache
+from fic.models.cache import PAGE, ROOT, PrefixCache
 from fic.models.forward import head, is_packed
 from fic.models.hardware import cache_slots, pass_tokens
 from fic.models.renderer import Renderer
 from fic.models.sampler import Request, sample
+from fic.models.store import Store
 
 
 class Engine:
@@ -28,6 +28,7 @@ class Engine:
     def __init__(self, model: Any, renderer: Renderer, compute: Compute) -> None:
         self.model, self.renderer, self.compute = model, renderer, compute
         self.cache = PrefixCache(cache_slots(model, renderer.context, compute))
+        self.store = Store(self.cache.pages)
         self.tokens_computed = 0
         self._head = head(model)
         self._waiting: list[tuple[int, int, Request]] = []
@@ -77,13 +78,14 @@ class Engine:
 
     def _admit(self) -> None:
         """Start waiting requests for which there is room to the end, so that none is ever set back."""
-        room = self.cache.room - sum(request.limit - len(request.slots) for request in self._running)
+        # With a page to spare for each, they seldom have to share one.
+        room = self.cache.room - sum(request.limit + PAGE - len(request.slots) for request in self._running)
         while self._waiting and len(self._running) < self.compute.replies:
             request = self._waiting[0][2]
             held = self.cache.held_prefix(request.ids[:-1])
             if request.limit - held > room:
                 break
-            room -= request.limit - held
+            room -= request.limit + PAGE - held
             for token in request.ids[:held]:
                 self._hold(request, token)
             self._running.append(heapq.heappop(self._waiting)[2])
@@ -118,7 +120,8 @@ class Engine:
         work.sort(key=lambda item: (len(item[1]) > 1, len(item[0].slots)))
         spans = [Span(r.ids[len(r.slots) - len(writes) : len(r.slots)], r.slots) for r, writes in work]
         slots = torch.tensor([slot for _, writes in work for slot in writes], device=self.model.device)
-        states = Row(spans, self.model.device, partial(self.cache.write, slots)).states(self.model)
+        self.store.aim(slots)
+        states = Row(spans, self.model.device, self.store).states(self.model)
         self.tokens_computed += len(slots)
         ends = itertools.accumulate(len(writes) for _, writes in work)
         ready = {end - 1: r for end, (r, _) in zip(ends, work, strict=True) if len(r.slots) == len(r.ids)}

@@ -1,42 +1,64 @@
 """Attention for one new token a sequence, on a CPU.
 
-There the time goes on moving memory, so keys and values are read where they lie in the cache.
+There the time goes on moving memory, so keys and values are read where they lie in the cache. Both products
+are weighted sums of rows of a table, which is what `embedding_bag` does, with prefetching and no copy.
 """
 
-import warnings
-
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+
+from fic.models.cache import PAGE
+from fic.models.store import Layer
+
+
+def _runs(firsts: NDArray[np.int64], count: int = 1) -> Tensor:
+    """`count` indices from each of `firsts`."""
+    return torch.from_numpy((firsts.astype(np.int32)[:, None] + np.arange(count, dtype=np.int32)).ravel())
 
 
 class Lookup:
-    """Which vectors of the cache each head reads. It holds for every layer with the same mask."""
+    """Which pages of the cache each head reads. It holds for every layer with the same window."""
 
-    def __init__(self, slots: Tensor, mask: Tensor, query: Tensor, stored: Tensor) -> None:
-        """slots [spans, keys] and mask [spans, 1, 1, keys]; the others give their shapes."""
-        (spans, heads, size), key_heads = query.shape, stored.shape[2]
-        self.mask, self.keys = mask, slots[:, None] * 2 * key_heads + torch.arange(key_heads)[:, None]
-        of_heads = self.keys.repeat_interleave(heads // key_heads, dim=1).view(-1)
-        bounds = torch.arange(spans * heads + 1) * slots.shape[1]
-        self.values, self.starts, self.pattern = of_heads + key_heads, bounds[:-1], None
-        if query.dtype == torch.float32:
-            added, shape = mask.expand(-1, heads, -1, -1).flatten(), (spans * heads, stored.numel() // size)
-            # The columns are unsorted and may repeat, which is nothing to a kernel that only walks them.
-            with warnings.catch_warnings(action="ignore"):  # that sparse tensors are in beta
-                self.pattern = torch.sparse_csr_tensor(bounds, of_heads, added, shape, check_invariants=False)
+    def __init__(
+        self, slots: NDArray[np.int64], seen: NDArray[np.bool_], query: Tensor, key_heads: int
+    ) -> None:
+        """`slots` and `seen` are [spans, keys]. `query` gives its shape and type."""
+        spans, heads, size = query.shape
+        span, place = seen.nonzero()
+        page, offset = np.divmod(slots[span, place], PAGE)
+        turns = np.diff(page, prepend=-1).astype(bool) | np.diff(span, prepend=-1).astype(bool)
+        counts = np.bincount(span[turns], minlength=spans)
+        column = turns.cumsum() - 1 - (counts.cumsum() - counts)[span]
+        mask = np.full((spans, 1, counts.max() * PAGE), -np.inf, dtype=np.float32)
+        mask[span, 0, column * PAGE + offset] = 0
+        self.mask = torch.from_numpy(mask).to(query.dtype)
 
-    def attend(self, query: Tensor, stored: Tensor, scale: float | None) -> Tensor:
-        """query [spans, heads, size] and stored [slots, 2, key heads, size] -> [spans, heads, size]."""
+        # Each head of each span has a row of whole pages; those past its end are empty sums. The rows go by
+        # key head first, so that threads, which take equal runs of them, get equal work.
+        pages = np.zeros((spans, counts.max()), dtype=np.int64)
+        pages[span, column] = page
+        filled = np.broadcast_to(pages[:, None] > 0, (key_heads, spans, heads // key_heads, counts.max()))
+        key_head, span, head, column = filled.nonzero()
+        page = pages[span, column]
+        self.readers = _runs(span * heads + key_head * (heads // key_heads) + head)
+        self.shape, self.filled = (*filled.shape[:-1], -1), _runs(np.flatnonzero(filled))
+        self.keys = _runs((page * key_heads + key_head) * size, size)
+        self.values = _runs((page * key_heads + key_head) * PAGE, PAGE)
+        before = filled.cumsum() - filled.ravel()
+        self.key_starts, self.value_starts = _runs(before * size), _runs(before[:: counts.max()] * PAGE)
+
+    def attend(self, query: Tensor, stored: Layer, scale: float | None) -> Tensor:
+        """query [spans, heads, size] -> [spans, heads, size]."""
         size = query.shape[-1]
-        vectors, scale = stored.view(-1, size), scale or size**-0.5
-        if self.pattern is None:  # torch samples no product in 16 bits, so the keys are copied out
-            key = vectors.index_select(0, self.keys.view(-1)).view(*self.keys.shape, size)
-            scores = torch.add(self.mask, query.view(*key.shape[:2], -1, size) @ key.mT, alpha=scale)
-        else:
-            scores = torch.sparse.sampled_addmm(
-                self.pattern, query.view(-1, size), vectors.T, alpha=scale
-            ).values()
-        weights = scores.view(len(self.starts), -1).softmax(dim=-1).view(-1)
-        sums = embedding_bag(self.values, vectors, self.starts, mode="sum", per_sample_weights=weights)
-        return sums.view_as(query)
+        scores = _sums(stored.key_rows, self.keys, self.key_starts, query.reshape(-1, size), self.readers)
+        weights = torch.add(self.mask, scores.view(self.shape), alpha=scale or size**-0.5).softmax(-1)
+        sums = _sums(stored.value_rows, self.values, self.value_starts, weights.view(-1, PAGE), self.filled)
+        return sums.view(self.shape).transpose(0, 1).reshape(query.shape)
+
+
+def _sums(table: Tensor, rows: Tensor, starts: Tensor, weights: Tensor, wanted: Tensor) -> Tensor:
+    return torch.embedding_bag(
+        table, rows, starts, False, 0, False, weights.index_select(0, wanted).view(-1)
+    )[0]

@@ -5,6 +5,7 @@ import timeit
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +49,15 @@ def blocked(weight: Tensor, bias: Tensor | None) -> Product:
 
 
 def has_onednn(device: str, dtype: str) -> bool:
-    """With AVX2 alone it is no faster than torch's BLAS. With AVX-512 it is, twice over on AMD's cores."""
+    """With AVX2 alone it is no faster than torch's BLAS."""
     if device != "cpu" or torch.backends.cpu.get_cpu_capability() != "AVX512":
         return False
     return torch.backends.mkldnn.is_available() and (dtype == "float32" or has_bfloat16())
+
+
+def onednn_beats_blas(device: str) -> bool:
+    """In float32 with many rows: twice over on AMD's AVX-512 cores, and not on Intel's, which MKL serves."""
+    return has_onednn(device, "float32") and "Intel" not in torch.cpu.get_capabilities()["cpu_name"]
 
 
 def has_bfloat16() -> bool:
@@ -76,6 +82,12 @@ class OnednnLinear(torch.nn.Linear):
         if self.weight.requires_grad or torch.is_autocast_enabled("cpu"):
             return super().forward(x)
         return _Frozen.apply(x, self.weight, self.bias)
+
+
+class Direct(torch.nn.Linear):
+    """A call goes straight to `forward`. With few rows, torch's search for hooks is a tenth of the time."""
+
+    __call__ = property(attrgetter("forward"))  # type: ignore[assignment]
 
 
 FORMS: dict[str, Callable[[Tensor, Tensor | None], Product]] = {

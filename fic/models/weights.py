@@ -19,6 +19,7 @@ from fic.models.engine import Engine
 from fic.models.forward import use_packing
 from fic.models.hardware import resolve
 from fic.models.renderer import Renderer
+from fic.models.shortcuts import take_shortcuts
 from fic.models.source import ModelFiles
 
 
@@ -53,8 +54,10 @@ def without_deepspeed() -> Iterator[None]:
 
 def load(files: ModelFiles, context: int, dtype: str, device: str) -> Any:
     model = load_plain(files, dtype, device)
+    if (device, dtype) == ("cpu", "float32"):
+        take_shortcuts(model)
     use_packing(model, context)
-    if dtype == "float32" and products.has_onednn(device, dtype):
+    if dtype == "float32" and products.onednn_beats_blas(device):
         for layer in model.modules():
             if type(layer) is torch.nn.Linear:
                 layer.__class__ = products.OnednnLinear
@@ -89,8 +92,11 @@ def for_generation(model: Any, compute: Compute) -> Any:
             layer.weight = torch.nn.Parameter(merged, requires_grad=False)
         if is_linear and form != "plain":
             layer.forward = products.FORMS[form](layer.weight, layer.bias)
+            layer.__class__ = products.Direct
             if form in ("half", "blocked"):  # they hold copies of their own
                 layer.weight = torch.nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
+    for layer in copied.base_model.modules():  # torch finds a module's parts only after a failed lookup
+        vars(layer).update(layer._modules)
     return copied
 
 

@@ -29,5 +29,7 @@ class _Adapted(LoraLinear):
         """What peft computes, without its three further passes over the layer's output."""
         rows = x.flatten(0, -2)
         out = self.base_layer(rows)
-        narrow = self.lora_A["default"](rows) * self.scaling["default"]
-        return out.addmm_(narrow, self.lora_B["default"].weight.T.to(out.dtype)).unflatten(0, x.shape[:-1])
+        # Laid out so, its gradient is a product with few rows, which takes half the time of few columns.
+        widen = self.lora_B["default"].weight.T.contiguous().to(out.dtype)
+        out.addmm_(self.lora_A["default"](rows), widen, alpha=self.scaling["default"])
+        return out.unflatten(0, x.shape[:-1])

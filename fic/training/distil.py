@@ -47,7 +47,7 @@ class Distillation:
             return replace(lesson, notes=["skipped, as the teacher fails"])
 
         for index, exchange in enumerate(transcript.exchanges):
-            if not (exchange.turn.learn or settings.every_turn):
+            if not (exchange.turn.single_turn and (exchange.turn.learn or settings.every_turn)):
                 continue
             view, reply = exchange.turn.single_turn, exchange.reply
             prompt, teacher_prompt = reply.prompt_ids, renderer.prompt(view, episode.tools)

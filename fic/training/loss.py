@@ -66,8 +66,8 @@ class Update:
         # Its cache would hold a narrow copy of every layer until the pass ends.
         self.precision = torch.autocast(self.device.type, torch.bfloat16, autocast, cache_enabled=False)
 
-    def passes(self, most_tokens: int, rank: int = 0) -> list[Callable[[Pair], Tensor]]:
-        """As many on each rank, and the teacher runs in the same ones."""
+    def passes(self, most_tokens: int, rank: int = 0) -> list[tuple[Callable[[Pair], Tensor], int]]:
+        """Each with the most tokens that any rank has in it. All ranks run the teacher in the same ones."""
         shares = [
             list(_passes(share, most_tokens)) if self.packed else [[example] for example in share]
             for share in _shares(self.examples, self.world)
@@ -75,7 +75,10 @@ class Update:
         idle: list[Example] = []
         abreast = list(zip_longest(*shares, fillvalue=idle)) or [(idle,) * self.world]
         return [
-            partial(self._pass, batches[rank], any(e.teacher_prompt for batch in batches for e in batch))
+            (
+                partial(self._pass, batches[rank], any(e.teacher_prompt for batch in batches for e in batch)),
+                max(sum(new for *_, new in _in_order(batch or [_IDLE])) for batch in batches),
+            )
             for batches in abreast
         ]
 

@@ -23,6 +23,7 @@ from fic.training import backends
 from fic.training.adapter import add_adapter
 from fic.training.loss import Example, Objective, Update
 from fic.training.pair import Pair, hollow, rebuilt
+from fic.training.recompute import recomputing
 from fic.training.vllm import Rollouts, Vllm
 
 Writer = Engine | Rollouts
@@ -54,13 +55,6 @@ class Student:
         }
         self.steps = 0
         """Updates that the optimiser has made in this stage."""
-        if self.compute.gradient_checkpointing:
-            self.model.gradient_checkpointing_enable({"use_reentrant": False})
-            # Only the flag that checkpointing reads: dropout stays off, so the student scores as it sampled.
-            for layer in self.model.modules():
-                layer.training = (
-                    hasattr(layer, "_gradient_checkpointing_func") and layer is not self.model.base_model
-                )
 
     def _load(self, files: ModelFiles, recipe: Recipe, shards: bool) -> None:
         dtype = str(self.compute.dtype)
@@ -108,9 +102,11 @@ class Student:
     def losses(self, examples: Sequence[Example], objective: Objective) -> dict[str, float]:
         """Each term's mean over all ranks. Adds the loss's gradient to the student's."""
         update = Update(self.pair, examples, objective, self.compute.dtype == "bfloat16", world())
-        passes = update.passes(pass_tokens(self.compute, update.device), rank())
-        for number, work in enumerate(passes, 1):
-            self.backend.backward(work, last=number == len(passes))
+        most = pass_tokens(self.compute, update.device)
+        passes = update.passes(most, rank())
+        for number, (work, tokens) in enumerate(passes, 1):
+            with recomputing(self.model, 1 if self.compute.gradient_checkpointing else 1 - most / tokens):
+                self.backend.backward(work, last=number == len(passes))
         return update.means(team.share(update.sums.tolist()))
 
     def update(self, examples: Sequence[Example], objective: Objective, rate: float) -> dict[str, float]:
@@ -147,7 +143,8 @@ class Student:
     @torch.no_grad()
     def _score(self, pair: Pair, example: Example, objective: Objective) -> float:
         update = Update(pair, [example], objective, self.compute.dtype == "bfloat16")
-        pair(*update.passes(0))
+        [(work, _)] = update.passes(0)
+        pair(work)
         return update.means([update.sums.tolist()])[example.term]
 
     def move_teacher(self) -> None:

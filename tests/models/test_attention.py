@@ -3,18 +3,23 @@
 import pytest
 import torch
 
-from fic.models.attention import Group, Span
+from fic.models.attention import Group, Own, Span
+from fic.models.store import Store
 
 
 @pytest.mark.parametrize("window", [None, 7])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 0.05)])
-@pytest.mark.parametrize(("lengths", "new"), [([1, 9, 30], 1), ([150], 150), ([170], 131), ([12], 2)])
+@pytest.mark.parametrize(("lengths", "new"), [([1, 9, 30], 1), ([150], 150), ([160], 131), ([12], 2)])
+@pytest.mark.parametrize("cached", [True, False])
 @torch.no_grad()
-def test_scattered_slots_give_the_definition(lengths, new, dtype, tolerance, window):
+def test_scattered_slots_give_the_definition(lengths, new, dtype, tolerance, window, cached):
     torch.manual_seed(0)
     stored, query = torch.randn(200, 2, 2, 16).to(dtype), torch.randn(len(lengths) * new, 6, 16).to(dtype)
-    spans = [Span([0] * new, torch.randperm(200)[:length].tolist()) for length in lengths]
-    found = Group(spans, torch.device("cpu")).attend(query, stored, 0.3, window)
+    spans = [Span([0] * new, (32 + torch.randperm(168)[:length]).tolist()) for length in lengths]
+    store = Store(pages=7)
+    store.aim(torch.arange(200))
+    source = store.write(0, *stored.permute(1, 2, 0, 3)[:, None]) if cached else Own(*stored.unbind(1))
+    found = Group(spans, torch.device("cpu")).attend(query, source, 0.3, window)
     seen = [
         span.slots[:end] for span in spans for end in range(len(span.slots) - new + 1, len(span.slots) + 1)
     ]

@@ -5,7 +5,7 @@ import json
 import random
 import shutil
 from collections import Counter
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import pytest
 import torch
@@ -18,7 +18,7 @@ from fic.conversation.users import ScriptedUser
 from fic.core.protocols import Episode
 from fic.core.records import Sampling, Turn, system, user
 from fic.models import products
-from fic.models.cache import ROOT, PrefixCache
+from fic.models.cache import PAGE, ROOT, PrefixCache
 from fic.models.forward import head, is_packed, reply_states
 from fic.models.sampler import Request, sample
 from fic.models.weights import for_generation
@@ -177,19 +177,32 @@ def test_tokens_are_drawn_with_the_right_odds(sampling, expected):
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=6), max_size=30))
 def test_a_slot_always_holds_the_prefix_that_it_is_found_by(sequences):
-    cache, contents, held = PrefixCache(12), {}, []
-    for tokens in sequences:
-        slots = []
-        for place, token in enumerate(tokens):
-            slot, fresh = cache.hold(slots[-1] if slots else ROOT, token)
-            if fresh:
-                assert slot not in held + slots and 0 < slot <= 12
-                contents[slot] = tokens[: place + 1]
-            assert contents[slot] == tokens[: place + 1]
-            slots.append(slot)
-        cache.release(held)
-        held = slots
-        assert cache.room == 12 - len(tokens) and cache.held_prefix(tokens) == len(tokens)
+    with patch("fic.models.cache.PAGE", 4):
+        cache, contents, held = PrefixCache(12), {}, []
+        for tokens in sequences:
+            slots = []
+            for place, token in enumerate(tokens):
+                slot, fresh = cache.hold(slots[-1] if slots else ROOT, token)
+                if fresh:
+                    assert slot not in held + slots and 4 <= slot < 16
+                    contents[slot] = tokens[: place + 1]
+                assert contents[slot] == tokens[: place + 1]
+                slots.append(slot)
+            cache.release(held)
+            held = slots
+            assert cache.room == 12 - len(tokens) and cache.held_prefix(tokens) == len(tokens)
+
+
+def test_sequences_that_grow_together_keep_to_pages_of_their_own():
+    cache = PrefixCache(8 * PAGE)
+    for first in range(0, 40, 4):  # after the first four, each page has to be cleared
+        sequences = {first + n: [ROOT] for n in range(4)}
+        for _ in range(2 * PAGE - 3):
+            for token, slots in sequences.items():
+                slots.append(cache.hold(slots[-1], token)[0])
+        for slots in sequences.values():
+            assert len({slot // PAGE for slot in slots[1:]}) == 2
+            cache.release(slots[1:])
 
 
 needs_half = pytest.mark.skipif(

@@ -107,6 +107,21 @@ def test_how_an_update_is_split_changes_nothing(tiny, compute):
         torch.testing.assert_close(split.weights[key].grad, weight.grad, atol=1e-5, rtol=1e-4)
 
 
+@pytest.mark.parametrize(("pass_tokens", "again"), [(40, []), (20, [0]), (10, [1, 0])])
+def test_a_conversation_longer_than_a_pass_recomputes_only_the_layers_that_it_must(tiny, pass_tokens, again):
+    student, seen = adapted(tiny(), pass_tokens=pass_tokens), []
+    for place, layer in enumerate(student.model.model.layers):
+        layer.mlp.register_forward_pre_hook(lambda *_, place=place: seen.append(place))
+    student.losses([Example("a", list(range(2, 40)), [40, 41, 42])], Objective())
+    assert seen == [0, 1, *again]
+
+
+def test_recomputing_leaves_dropout_off(tiny):
+    folder = tiny("bloom", hidden_dropout=0.5)
+    kept, again = adapted(folder), adapted(folder, gradient_checkpointing=True)
+    assert again.losses(examples(), OBJECTIVE) == kept.losses(examples(), OBJECTIVE)
+
+
 def test_a_shared_prefix_is_computed_once_and_logits_only_for_replies(tiny):
     student, rows, prompt = adapted(tiny()), {}, list(range(2, 32))
 

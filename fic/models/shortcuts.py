@@ -1,0 +1,93 @@
+"""RMS norms and rotary encoding in fewer operations, for float32 on a CPU, where torch fuses neither.
+
+Each takes over only where a probe shows that it computes what the model's own code does.
+"""
+
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache, partial
+from types import FunctionType, MethodType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+ROTARY = "apply_rotary_pos_emb"
+_ZERO = torch.zeros((), device="cpu")
+
+
+def _factors(x: Tensor, floor: Tensor) -> Tensor:
+    """1 / √(mean square + ε) of each vector, where `floor` is √(ε · width)."""
+    return x.shape[-1] ** 0.5 / torch.linalg.vector_norm(x, dim=-1, keepdim=True).hypot_(floor)
+
+
+class _Norm(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, floor: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight, factors := _factors(x, floor))
+        return (x * factors).mul_(weight)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight, factors = ctx.saved_tensors
+        weighted = gradient * weight
+        along = torch.linalg.vecdot(weighted, x).unsqueeze(-1) * factors.square()
+        by_weight = (gradient * x * factors).sum_to_size(weight.shape) if ctx.needs_input_grad[1] else None
+        return weighted.addcmul_(x, along, value=-1 / x.shape[-1]).mul_(factors), by_weight, None
+
+
+def _norm(layer: Any, floor: Tensor, x: Tensor) -> Tensor:
+    if x.dtype != torch.float32:
+        return type(layer).forward(layer, x)
+    if torch.is_grad_enabled():
+        return _Norm.apply(x, layer.weight, floor)
+    lengths = torch.linalg.vector_norm(x, dim=-1, keepdim=True).hypot_(floor)
+    return torch.addcdiv(_ZERO, x, lengths, value=x.shape[-1] ** 0.5).mul_(layer.weight)
+
+
+@lru_cache(maxsize=2)
+def _angles(cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
+    """Found by identity: every layer of a pass is given the same two."""
+    first, second = sin[:, None].chunk(2, dim=-1)
+    return cos[:, None], torch.cat([-first, second], dim=-1)
+
+
+def _rotary(query: Tensor, key: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, ...]:
+    cos, sin = _angles(cos, sin)
+    return tuple((x * cos).addcmul_(x.roll(x.shape[-1] // 2, -1), sin) for x in (query, key))
+
+
+def _shorten_norm(layer: Any) -> None:
+    short = partial(_norm, layer, torch.tensor(layer.variance_epsilon * layer.weight.shape[-1]).sqrt())
+    probe = torch.linspace(-0.01, 0.02, layer.weight.numel()).view_as(layer.weight)[None]
+    if torch.allclose(short(probe), layer(probe), atol=1e-6):
+        layer.forward = short
+
+
+def _compared(own: Callable[..., Any], names: dict[str, Any], *inputs: Tensor, **options: Any) -> Any:
+    """Stands in for a layer's first call, and leaves in `names` the function for all later ones."""
+    names[ROTARY], expected = own, own(*inputs, **options)
+    with suppress(AssertionError, TypeError, RuntimeError):  # such as where only a part of a head is turned
+        torch.testing.assert_close(_rotary(*inputs, **options), expected, rtol=1e-5, atol=1e-4)
+        names[ROTARY] = _rotary
+    return expected
+
+
+def _shorten_rotary(layer: Any, forward: Any) -> None:
+    """The layer keeps its own code, with a copy of the names that this code sees."""
+    names = dict(forward.__globals__)
+    names[ROTARY] = partial(_compared, names[ROTARY], names)
+    code = FunctionType(forward.__code__, names, None, forward.__defaults__, forward.__closure__)
+    layer.forward = MethodType(code, layer)
+
+
+@torch.no_grad()
+def take_shortcuts(model: Any) -> None:
+    for layer in model.modules():
+        if type(layer).__name__.endswith("RMSNorm") and hasattr(layer, "variance_epsilon"):
+            _shorten_norm(layer)
+        elif ROTARY in (forward := inspect.unwrap(type(layer).forward)).__code__.co_names:
+            _shorten_rotary(layer, forward)
+    model(torch.arange(2, 8)[None], use_cache=False)

@@ -1,0 +1,34 @@
+"""The shorter norms and rotary encoding against the model's own code."""
+
+import pytest
+import torch
+
+from fic.models import shortcuts
+from tests import tiny as models
+
+
+@pytest.mark.parametrize(
+    ("architecture", "config", "turns"),
+    [
+        ("llama", {}, True),
+        ("olmo2", {}, True),
+        ("phi3", {"partial_rotary_factor": 0.5}, False),
+        ("cohere", {}, False),
+    ],
+)
+def test_they_give_the_models_logits_and_gradients_or_stay_out(tiny, architecture, config, turns):
+    def through(short):
+        model = models.stock(tiny(architecture, **config)).requires_grad_()
+        torch.manual_seed(0)
+        for weight in model.parameters():
+            weight.data += 0.1 * torch.randn_like(weight)
+        if short:
+            shortcuts.take_shortcuts(model)
+            names = model.model.layers[0].self_attn.forward.__globals__
+            assert (names[shortcuts.ROTARY] is shortcuts._rotary) == turns
+            assert ("forward" in vars(model.model.norm)) == (architecture != "cohere")
+        logits = model(torch.arange(5, 25).view(2, 10)).logits
+        logits.square().mean().backward()
+        return logits, [weight.grad for weight in model.parameters()]
+
+    torch.testing.assert_close(through(True), through(False), atol=1e-4, rtol=1e-3)
