@@ -123,6 +123,10 @@ def _remedies(recipe: Recipe, needs: dict[str, float], room: float) -> list[str]
     remedies = {
         "compute.gradient_checkpointing=true": needs.get("updating", 0) > room
         and not compute.gradient_checkpointing,
+        "eval.divergences=0": trains
+        and needs["generating"] > room
+        and recipe.parallel.backend in ("fsdp", "zero3")
+        and recipe.eval.divergences > 0,
         "compute.dtype=bfloat16": compute.dtype == "float32",
         "LoRA": trains and not recipe.lora,
         "parallel.backend=fsdp on more ranks": trains,

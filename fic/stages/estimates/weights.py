@@ -100,13 +100,13 @@ def memory(recipe: Recipe, size: Size, ranks: int, longest: int, trains: bool) -
     else:
         held, updating = (count * (each + shared / ranks) for each, shared in FULL[backend])
         updating += 2 * count * (not compute.gradient_checkpointing and backend != "fsdp")
-    tokens = max(longest, hardware.pass_tokens(compute, torch.device(compute.device)))
-    kept = (
-        size.layers * size.hidden + 2 * size.kept
-        if compute.gradient_checkpointing
-        else size.layers * size.kept
-    )
-    updating += width * (tokens * kept + 2 * size.embeddings * sharded) + 6 * 4 * LOGITS[compute.device]
+    most = hardware.pass_tokens(compute, torch.device(compute.device))
+    inputs = max(longest, most) * (size.layers * size.hidden + 2 * size.kept)  # of layers that are recomputed
+    kept = inputs * (longest > most) + most * size.layers * size.kept
+    updating += width * ((inputs if compute.gradient_checkpointing else kept) + 2 * size.embeddings * sharded)
+    updating += 6 * 4 * LOGITS[compute.device]
+    if sharded and recipe.eval.divergences:
+        generating += width * count  # the whole teacher
     return {"generating": generating + held, "updating": RUNTIME[compute.device] + updating}
 
 
