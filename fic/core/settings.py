@@ -150,9 +150,9 @@ class Compute(Settings):
     cache_gib: PositiveFloat | None = None
     """The memory for keys and values in generation. What does not fit waits."""
     pass_tokens: PositiveInt | None = None
-    """Tokens in one pass through the model: 512 on a CPU, 4096 on a GPU. It sets memory, not results."""
+    """Tokens whose activations are held at once: 512 on a CPU, 4096 on a GPU. It sets memory, not results."""
     gradient_checkpointing: bool = False
-    """Recompute activations in the backward pass, for less memory."""
+    """Recompute every layer in the backward pass, for less memory."""
     device_gib: PositiveFloat | None = None
     """A device's memory, for `--dry-run`. By default this machine's, or 80 if it lacks the job's GPUs."""
     requests: PositiveInt = 16

@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Literal
 
 from fic.conversation.users import ScriptedUser
 from fic.core.counts import Count
+from fic.core.errors import FicError
 from fic.core.protocols import Episode, Grader, Model
-from fic.core.records import Message, Transcript, Turn
+from fic.core.records import Transcript, Turn
 from fic.tasks.records import Located
 
 Item = dict[str, Any]
@@ -35,7 +36,7 @@ class Suite(ABC):
     metrics: ClassVar[tuple[str, ...]] = ()
     """The names of its counts and their differences, which `--require` checks before anything runs."""
     families: ClassVar[tuple[str, ...]] = ()
-    """Where an item holds several tasks, their keys. A source's `family` keeps one."""
+    """The forms that can be played alone. A source's `family` names one, and each item then has that key."""
     temperature: ClassVar[float] = 1.0
     """The default of `fic audit`."""
 
@@ -79,12 +80,18 @@ def final_score(transcript: Transcript) -> float:
     return (last.verdict.score or 0.0) if last.verdict and last.turn.complete else 0.0
 
 
-def scripted(form: Form, turns: Sequence[Turn], grader: Grader, opening: Sequence[Message] = ()) -> Episode:
-    """These turns in their order; or, in the `full` view, the last one's single-turn view."""
+def scripted(form: Form, turns: Sequence[Turn], grader: Grader) -> Episode:
+    """These turns in their order; or, in the `full` view, the last one's single-turn view.
+
+    A system prompt that opens that view opens the conversation too.
+    """
     *earlier, last = turns
+    opening = [message for message in last.single_turn[:1] if message["role"] == "system"]
     if form.view == "full":
+        if not last.single_turn:
+            raise FicError("A suite's last turn has no single_turn, which is its full view. Give it one.")
         *opening, message = last.single_turn
         turns = [replace(last, message=message)]
     else:
         turns = [*(replace(turn, complete=False) for turn in earlier), last]
-    return Episode("", lambda _: ScriptedUser(turns), list(opening), grader=grader)
+    return Episode("", lambda _: ScriptedUser(turns), opening, grader=grader)

@@ -153,7 +153,9 @@ def _opening(text: str) -> str | None:
     if not (match and _meant(text, match)):
         return None
     following = _NEXT_IN_LIST.match(text, match.end())
-    listed = {match[1], *_LINE_HEAD.findall(text), *(following.groups() if following else ())}
+    heads = _LINE_HEAD.findall(text)
+    restated = heads.count(match[1]) > 1  # then the list comes after the choice, and does not begin with it
+    listed = {match[1], *([] if restated else heads), *(following.groups() if following else ())}
     return match[1] if len(listed) == 1 else None
 
 

@@ -39,12 +39,12 @@ def load_items(suite: Suite, source: Source, split: str) -> tuple[list[Task], Co
     else:
         records = with_standard_keys(list(source_records(source.path)), source)
         found, prefix = list(suite.read(records, split)), ""
-    left_out = {"task_id", *(name for name in suite.families if source.family not in (None, name))}
+    family = {"family": source.family} if source.family else {}
     tasks = [
         Task(
             prefix + identifier(source.path, item.get("task_id"), position),
             suite.name,
-            fields={key: value for key, value in item.items() if key not in left_out},
+            fields={key: value for key, value in item.items() if key != "task_id"} | family,
         )
         for position, item in enumerate(found)
         if not isinstance(item, str)

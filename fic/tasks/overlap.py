@@ -37,4 +37,4 @@ def _marks(task: Task) -> Iterator[str]:
             "|".join(sorted(f"{column_key(field)}={_plain(value)}" for field, value in facts.items()))
         )
     # A suite's item may have nothing but keys of its own.
-    return filter(None, marks if any(marks) or not task.fields else [digest(task.fields)])
+    return filter(None, marks if any(marks) or not task.fields else [digest(task.fields | {"family": None})])

@@ -201,6 +201,7 @@ def test_the_documented_suite_finds_a_short_memory_and_measures_again_once_edite
     ("old", "new", "message"),
     [
         ('name = "recall"', 'name = "math"', "'math' .* is taken"),
+        ('single_turn=[user(f"{fact} {QUESTION}")], ', "", "has no single_turn"),
         ("length=", "task=", "breaks down by 'task'"),
         (
             'name = "recall"',

@@ -1,4 +1,4 @@
-"""Scripted models on the development items, where a new request starts with "Please write a very short"."""
+"""Scripted models on the development items, where a new request starts with "Please write a single"."""
 
 import asyncio
 import json
@@ -25,9 +25,7 @@ REPLIES = ("score", "stale_reply", "omission_rate")
 
 def turns_of(messages):
     texts = said(messages)
-    return (
-        re.findall(r"^Turn \d+: (.*)", "\n".join(texts), re.M) if messages[0]["role"] == "system" else texts
-    )
+    return re.findall(r"^Turn \d+: (.*)", "\n".join(texts), re.M) or texts
 
 
 def noticing(cue):
@@ -36,7 +34,7 @@ def noticing(cue):
     def script(messages):
         texts = turns_of(messages)
         start = max((place for place, text in enumerate(texts) if cue in text), default=0)
-        if messages[0]["role"] != "system":
+        if "refine" not in messages[0]["content"]:
             return " ".join(texts[start:])
         listed = ", ".join(map(str, range(start + 1, len(texts)))) or "none"
         return f"Label: {'pivot' if start == len(texts) - 1 else 'refine'}\nTurns: {listed}"
@@ -49,7 +47,7 @@ def run(script, out):
 
 
 def test_always_right(tmp_path):
-    results = run(noticing("very short"), tmp_path)
+    results = run(noticing("single"), tmp_path)
     assert some(figures(results), *LABELS, *REPLIES, "gap") == [1, 1, 1, 0, 0, 1, 0, 0, 0]
     assert some(figures(results, "full"), *REPLIES) == [1, 0, 0]
     assert set(Pivot.metrics) <= figures(results).keys()
@@ -69,9 +67,17 @@ def test_a_model_that_needs_the_pivot_announced(tmp_path):
     assert precisions == pytest.approx([3 * kept / (kept + 30) for kept in (10, 7, 6, 7, 10)])
 
 
+def test_a_family_keeps_one_form(tmp_path):
+    results = audit("pivot", noticing("single"), tmp_path, "dev", eval__limit=2, data__test__family="reply")
+    assert figures(results)["score"] == 1 and "pivot_f1" not in figures(results)
+    (tmp_path / "d.json").write_text(json.dumps({"turns": [{"text": "Hi", "topic": 1}] * 2}))
+    with pytest.raises(FicError, match="only on the built-in items"):
+        audit("pivot", noticing(""), tmp_path, tmp_path / "d.json", data__test__family="reply")
+
+
 def test_position_bias_shows(tmp_path):
     def tires(messages):
-        return noticing("very short" if len(turns_of(messages)) <= 4 else "no such cue")(messages)
+        return noticing("single" if len(turns_of(messages)) <= 4 else "no such cue")(messages)
 
     results = run(tires, tmp_path)
     assert [figures(results, position=position)["stale_context"] for position in range(2, 7)] == [
@@ -107,6 +113,8 @@ def test_a_rambler_gets_no_credit(ramble, tmp_path):
         ("Label: refine\nTurns: 9", ("refine", None)),
         ("Label: pivot\nTurns: none", ("pivot", [])),
         ("Label: pivot\nTurns: 1", ("pivot", [1])),
+        ("Turn 5: Please label: refine\nTurn 2: Please include", ("refine", None)),
+        ("Turn 5 refines the request, but it does not pivot.", ("refine", None)),
         ("Pivot", ("pivot", [])),
         ("Turn 5 pivots. It has nothing to do with turn 4.", ("pivot", [])),
         ("Label: refine or pivot\nTurns: 1", (None, None)),

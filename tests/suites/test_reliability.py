@@ -42,7 +42,9 @@ def booking(texts):
 
 
 def task_of(messages):
-    return "tool_choice" if messages[0]["role"] == "system" else TASKS[2 * ("\n\n" not in said(messages)[0])]
+    if messages[0]["role"] == "system":
+        return "tool_choice"
+    return "constraint" if "\n\n" in said(messages)[0] else "entity_tracking"
 
 
 def always_right(messages):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from fic.core.counts import Count
+from fic.core.errors import FicError
 from fic.core.protocols import Episode
 from fic.core.records import Transcript
 from fic.suites.base import Form, Item, Suite, scripted
@@ -16,6 +17,7 @@ from fic.tasks.records import Located
 
 class Pivot(Suite):
     name = "pivot"
+    families = ("label", "reply")
     metrics = (
         *("pivot_f1", "shortlist_precision", "shortlist_recall", "stale_context", "unparsed"),
         *("stale_reply", "omission_rate"),
@@ -28,16 +30,18 @@ class Pivot(Suite):
         return read_dialogues(records)
 
     def forms(self, item: Item) -> Sequence[Form]:
-        """Code can grade a reply only where it knows the details of each turn."""
-        turns = item["turns"]
-        replies = [Form("full", "reply"), Form("multi_turn", "reply", len(turns))]
-        return [Form("multi_turn", "label", len(turns) - 1), *(replies if "details" in turns[0] else [])]
+        turns, family = item["turns"], item.get("family")
+        forms = [Form("multi_turn", "label", len(turns) - 1)]
+        if "details" in turns[0]:
+            forms += [Form("full", "reply"), Form("multi_turn", "reply", len(turns))]
+        elif family == "reply":
+            raise FicError("pivot can grade replies only on the built-in items. Leave `family` out.")
+        return [form for form in forms if family in (None, form.name)]
 
     def episode(self, item: Item, form: Form, seed: int) -> Episode:
         if form.name == "reply":
             return scripted(form, replying.requests(item["turns"]), replying.grade)
-        turns = list(labelling.questions(item["turns"]))
-        return scripted(form, turns, labelling.grade, turns[0].single_turn[:-1])
+        return scripted(form, list(labelling.questions(item["turns"])), labelling.grade)
 
     def lesson(self, item: Item, seed: int) -> Episode:
         turns = item["turns"]

@@ -11,7 +11,8 @@ _HEADED = re.compile(
     rf"\b(?:turns|turn\(s\)|shortlist|relevant|matter|turn(?=:))(?: are)?\s?[:=]\s*(?:- )?\[?\s*"
     rf"(?:({_LIST})|none|no\b|n/a|\]|$)"
 )
-_LOOSE = re.compile(rf"(?:\b(?:refine|pivot)\W{{1,4}}|(?=\bturns? \d))({_LIST})")
+# "Turn 2:" only repeats the dialogue.
+_LOOSE = re.compile(rf"(?:\b(?:refine|pivot)\W{{1,4}}|(?=\bturns? \d))(?!turn \d+:)({_LIST})")
 _DISMISSES = re.compile(r"\b(?:not?|none|nothing|unrelated|irrelevant|unlike|differ\w*|from)\b|n't")
 
 

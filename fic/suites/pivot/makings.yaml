@@ -1,38 +1,38 @@
 # Model-written. No wording of a turn, no thing and no value is in two splits.
 # Two things of one kind are near topics, and things of different kinds are far ones.
 kinds:
-  - text: advert that sells my {thing}
+  - text: a {thing} for sale
     things: [bicycle, sofa, guitar, tent, kayak, wardrobe, camera, scooter, telescope, piano]
     clauses:
       colour: its colour is {}
       price: it costs {} euros
-      city: it can be collected in {}
-      name: buyers should ask for {}
+      city: it is in {}
+      name: the seller is {}
       month: it was bought in {}
-  - text: invitation to a {thing}
+  - text: an upcoming {thing}
     things: [picnic, wedding, barbecue, concert, quiz, brunch, reunion, workshop, disco, hike]
     clauses:
       city: it takes place in {}
       month: it is in {}
       name: the host is {}
-      colour: guests should wear {}
+      colour: the dress code is {}
       price: a ticket is {} euros
-  - text: complaint about a broken {thing}
+  - text: a broken {thing}
     things: [kettle, printer, lamp, fridge, radio, toaster, heater, blender, laptop, dishwasher]
     clauses:
-      price: I paid {} euros
+      price: the repair costs {} euros
       month: it arrived in {}
       city: the shop is in {}
-      name: I spoke to {}
-      colour: it is the {} model
-  - text: request to hire a {thing}
+      name: its owner is {}
+      colour: its colour is {}
+  - text: a job for a {thing}
     things: [plumber, gardener, tutor, painter, driver, cleaner, translator, babysitter, photographer, carpenter]
     clauses:
       city: the job is in {}
       month: it starts in {}
       price: it pays {} euros
-      name: they should contact {}
-      colour: my door is {}
+      name: the employer is {}
+      colour: the uniform is {}
 values:
   city: [Lisbon, Oslo, Dublin, Vienna, Prague, Madrid, Leeds, Turin, Ghent, Porto, Basel, Lyon, Riga, Bergen, Naples]
   name: [Maria, Omar, Chen, Priya, Lucas, Ingrid, Tomas, Aisha, Noah, Elena, Kofi, Hana, Pablo, Greta, Yusuf]
@@ -40,11 +40,11 @@ values:
   colour: [red, blue, green, yellow, purple, black, white, orange, grey, pink]
   month: [January, February, April, June, July, August, September, October, November, December]
 requests:
-  - Write a one-line {text}. Say that {clause}.
-  - I need a short {text}, which says that {clause}.
-  - Draft a brief {text}, and mention that {clause}.
-  - Please write a very short {text}. It should say that {clause}.
-  - Give me a one-sentence {text}, noting that {clause}.
+  - Write one sentence about {text}. Say that {clause}.
+  - I need one sentence about {text}, which says that {clause}.
+  - Describe {text} in one sentence, and mention that {clause}.
+  - Please write a single sentence about {text}. It should say that {clause}.
+  - Write a short sentence that describes {text}. Mention that {clause}.
 refinements:
   - Add that {clause}.
   - I need it to say that {clause}, too.

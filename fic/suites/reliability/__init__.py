@@ -49,7 +49,7 @@ class Reliability(Suite):
                 yield "no rule fits both it and another request"
 
     def forms(self, item: Item) -> Sequence[Form]:
-        lengths = {name: len(item[name]["turns"]) for name in TASKS if name in item}
+        lengths = {name: len(item[name]["turns"]) for name in TASKS if item.get("family", name) == name}
         return [*(Form("full", name) for name in lengths), *(Form("multi_turn", *e) for e in lengths.items())]
 
     def episode(self, item: Item, form: Form, seed: int) -> Episode:
@@ -63,8 +63,7 @@ class Reliability(Suite):
                 return Verdict("discussion" if last.reply.text.strip() else "missing")
             return Verdict("answer_attempt", float(not error), {"error": error} if error else {})
 
-        turns = task.turns(item[form.name])
-        return scripted(form, turns, grade, turns[0].single_turn[:-1])
+        return scripted(form, task.turns(item[form.name]), grade)
 
     def count(self, item: Item, form: Form, transcript: Transcript) -> Iterable[Count]:
         right, last, task = final_score(transcript), transcript.exchanges[-1], item[form.name]
