@@ -1,4 +1,4 @@
-# Model-written. No wording of a turn, no thing and no value is in two splits.
+# Model-written. Kinds and clauses are common to the splits; no other wording, thing or value is in two.
 # Two things of one kind are near topics, and things of different kinds are far ones.
 kinds:
   - text: a {thing} for sale
