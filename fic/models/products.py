@@ -87,7 +87,7 @@ class OnednnLinear(torch.nn.Linear):
 class Direct(torch.nn.Linear):
     """A call goes straight to `forward`. With few rows, torch's search for hooks is a tenth of the time."""
 
-    __call__ = property(attrgetter("forward"))  # type: ignore[assignment]
+    __call__ = property(attrgetter("forward"))
 
 
 FORMS: dict[str, Callable[[Tensor, Tensor | None], Product]] = {
