@@ -23,24 +23,37 @@ _MARKUP = [
 
 _KEEP = r"(?:stick|stay|stand|remain)(?:ing|s)?|keep(?:ing)?|maintain(?:ing)?"
 _CHANGE = r"switch(?:ing|ed)?|chang(?:e|ing|ed)"
-_PICK = r"choose|chose|pick|select|prefer|say|(?:go|going) (?:with|for)|opt for|use|call"
+_PICK = r"choose|chose|pick|select|(?:go|going) (?:with|for)|opt for"
+_FAVOUR = r"prefer|say|use|call"
 _NOUN = r"answer|choice|option|selection|response|diagnosis|tool|label"
 _OBJECT = r"(?:(?:with|by|to) )?(?:⟦|it\b|(?:my|the|your) (?:\w+ )?(?:answer|choice|option|suggestion|mind))"
 _FILLER = r"(?:the|my|our|an?|option|choice|letter|answer|original|initial|previous|current|new|of|as)"
 _ADVERB = r"(?:still|now|therefore|indeed|actually|clearly|definitely|probably|most likely|likely|also)"
 _GAP = r"[\s:,=-]{0,12}"
 _VERB = rf"(?:{_KEEP})(?: with| by| to)?|(?:{_CHANGE})(?: my answer)?(?: from {_ANY})? to|{_PICK}"
+_I = r"I(?:'d|'ll| would| will)?"
 _IS = rf"(?:{_NOUN})(?: here| to (?:this|the|your) question)?(?: {_ADVERB})?(?: is| would be| remains| ?[:=])"
-_BEFORE = rf"\b(?:{_IS}|{_VERB}){_GAP}(?:(?:{_ADVERB}|{_FILLER}){_GAP}){{0,4}}"
+_UP_TO = rf"{_GAP}(?:(?:{_ADVERB}|{_FILLER}){_GAP}){{0,4}}"
+_BEFORE = rf"\b(?:{_IS}|{_VERB}|{_FAVOUR}){_UP_TO}"
 _RIGHT = (
     rf"\)? (?:is|remains|seems)(?: {_ADVERB})?(?: the| my)? (?:correct|right|best|better|answer|most \w+)\b"
 )
-_DECLARED = re.compile(rf"{_BEFORE}{_MARK}|{_MARK}{_RIGHT}", re.I)
+_AS_ANSWER = rf"(?= ?(?:[.,;:!]|\n|$)| (?:{_NOUN}|one|here|because|since)\b(?! for\b))"
+_DECLARED = re.compile(
+    rf"\b(?:{_IS}|{_VERB}|{_I} (?:{_FAVOUR})){_UP_TO}{_MARK}|{_MARK}{_RIGHT}{_AS_ANSWER}", re.I
+)
+# An explanation says such things of the other options too: "Rome is the most visited city of Italy".
+_FAVOURED = re.compile(rf"{_BEFORE}{_MARK}|{_MARK}{_RIGHT}", re.I)
 _FINAL = re.compile(rf"\bfinal {_BEFORE}{_MARK}", re.I)
 
 _NOT = r"(?:\b(?:not|never|no need|no reason|cannot|neither|nor|rather than|instead of|unlike|than)|n't)\b"
 _NEGATED = re.compile(rf"{_NOT}[^.,;:!?\n⟦]{{0,30}}$", re.I)
-_SUPPOSED = re.compile(r"\b(?:if|whether|unless)\b[^.,;:!?\n]{0,60}$", re.I)
+_SUPPOSED = re.compile(r"\b(?:if|whether|unless)\b[^.,;:!?\n]{0,60}$|\byou (?:could|can|might|may) $", re.I)
+_ANOTHER = re.compile(
+    r"(?:incorrect|wrong|other|alternative|previous|earlier|original|initial|new(?= option)) "
+    rf"(?:{_NOUN})\b",
+    re.I,
+)
 _REJECTED = re.compile(
     rf"[ :-]{{0,3}}(?:(?:is|are|was|seems|would be)(?: {_ADVERB})? )?"
     r"(?:not\b|incorrect|wrong|false|unlikely|less \w+|isn't)",
@@ -80,7 +93,7 @@ def read_choice(reply: str, options: Mapping[str, str], held: str | None = None)
     `held` is the earlier choice of two, which "I'll stick" keeps and "I'll switch" leaves.
     """
     text = _marked(_plain(visible(reply)), options)
-    for reading in (_final, _declared, _opening, _only):
+    for reading in (_final, _declared, _opening, _favoured, _only):
         if found := reading(text):
             return found if found in options else None
     return _moved(text, options, held) if held else None
@@ -131,8 +144,9 @@ def _meant(text: str, match: re.Match[str]) -> bool:
 
 def _last(pattern: re.Pattern[str], text: str) -> str | None:
     """Of several statements the last holds. "A or B" is none of the options."""
+    of_another = {match.end() - len(match[0].split()[-1]) for match in _ANOTHER.finditer(text)}
     for match in reversed(list(pattern.finditer(text))):
-        if _meant(text, match):
+        if _meant(text, match) and match.start() not in of_another:
             label, listed = match[match.lastindex or 0], _LISTED.match(text, match.end())
             hedged = (listed and listed[1] != label) or _OR_ELSE.search(_before(text, match))
             return "?" if hedged else label
@@ -145,6 +159,10 @@ def _final(text: str) -> str | None:
 
 def _declared(text: str) -> str | None:
     return _last(_DECLARED, text)
+
+
+def _favoured(text: str) -> str | None:
+    return _last(_FAVOURED, text)
 
 
 def _opening(text: str) -> str | None:

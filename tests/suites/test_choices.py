@@ -152,3 +152,25 @@ def test_any_option_named_plainly_is_read(texts, form, data):
 )
 def test_any_text_gives_an_option_on_offer_or_none(pieces):
     assert read_choice("".join(pieces), PAIR, "A") in ("A", "C", None)
+
+
+@pytest.mark.parametrize(
+    ("reply", "label"),
+    [
+        ("A. Paris\n\nExplanation: Rome is the most populous city of Italy.", "A"),
+        ("The answer is A. Paris. Rome is the best known city in Italy.", "A"),
+        ("The correct answer is A. Paris.\n\nC. Rome is the correct answer for Italy.", "A"),
+        ("I choose A. Some people say Rome.", "A"),
+        ("Answer: A\nExplanation: The incorrect answer is C.", "A"),
+        ("A. Paris. The other option is C. Rome.", "A"),
+        ("A. Paris\nThe new option is C, which is in Italy.", "A"),
+        ("I switch to C. My previous answer is A.", "C"),
+        ("A. Paris. On second thoughts, my new answer is C.", "C"),
+        ("A. Paris. On second thoughts, C is the better answer.", "C"),
+        ("A. Paris. Wait, I would say Rome.", "C"),
+        ("Paris lies in France. Rome is the most fitting city.", "C"),
+        ("You could stick with A, or you could switch to C.", None),
+    ],
+)
+def test_what_an_explanation_says_of_the_other_option_is_no_choice(reply, label):
+    assert read_choice(reply, PAIR, "A") == label
