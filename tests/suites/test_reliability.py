@@ -192,3 +192,13 @@ def test_a_file_of_requests_that_cannot_serve(tmp_path):
     path.write_text(json.dumps({"question": "Hello"}))
     with pytest.raises(FicError, match="No item is left of reliability"):
         audit("reliability", always_right, tmp_path / "out", path)
+
+
+def test_repeating_the_request_keeps_no_rule(tmp_path):
+    results = run(lambda messages: said(messages)[-1], tmp_path, data__test__family="constraint")
+    for view in ("full", "multi_turn"):
+        assert some(figures(results, view), "constraint", "no_answer_rate") == [0, 1]
+
+
+def test_may_be_is_no_date():
+    assert read_booking("Your table for 4 may be at 5:30 pm on May 14.")["date"] == {"May 14"}

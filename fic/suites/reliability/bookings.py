@@ -15,7 +15,7 @@ _MONTH = rf"(?P<name>{'|'.join(f'{month[:3]}(?:{month[3:]})?' for month in MONTH
 _DAY, _YEAR = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b(?!:\d)", r"(?:,? \d{4}\b)?"
 _DATES = (
     rf"\b{_MONTH} (?:the )?{_DAY}{_YEAR}",
-    rf"(?<![\d:]){_DAY} (?:of )?{_MONTH}{_YEAR}",
+    rf"(?<![\d:]){_DAY} (?:of )?(?!may be\b){_MONTH}{_YEAR}",
     r"\b(?:\d{4}-|(?=\d+/))(?P<month>0?[1-9]|1[0-2])[-/](?P<day>\d{1,2})\b(?:/\d{2,4})?",
 )
 _HALF = r" ?(?P<half>[ap])\.?m\b"

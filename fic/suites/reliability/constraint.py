@@ -67,12 +67,18 @@ def turns(task: Item) -> list[Turn]:
 
 
 def error(exchange: Exchange) -> str | None:
-    """Saying nothing keeps most rules, so a reply must also be about the request."""
+    """Saying nothing keeps most rules, so a reply must also be about the request, and be no copy of it."""
     text, notes = visible(exchange.reply.text), exchange.turn.notes
-    if not _stems(text) & _stems(notes["about"]):
+    if not _stems(text) & _stems(notes["about"]) or _copies(text, exchange.turn):
         return "no_answer"
     cut = exchange.reply.stop != "stop" and notes["rule"] in NEED_AN_END
     return "instruction_drift" if cut or not CHECKS[notes["rule"]](text, notes["value"]) else None
+
+
+def _copies(text: str, turn: Turn) -> bool:
+    """Whether the reply has all of the request, and nothing but that and the rule."""
+    alone = " ".join(message["content"] for message in turn.single_turn)
+    return _stems(alone.partition("\n\n")[2]) <= _stems(text) <= _stems(alone)
 
 
 def _stems(text: str) -> set[str]:
