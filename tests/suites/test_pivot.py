@@ -219,3 +219,10 @@ def test_training_distils_the_reply_against_the_relevant_turns_alone():
             )
         )
     assert views == {("a1 A1 a2 A2", "b1"), ("a1 A1 a2 A2 b1 B1", "a1 A1 a2 A2 a3")}
+
+
+@pytest.mark.parametrize(
+    "listed", ["Turn 1 (the sale), Turn 2 (its price)", "\n- Turn 1: the sale\n- Turn 2: its price"]
+)
+def test_a_list_goes_on_after_a_remark_on_a_turn(listed):
+    assert read_labels(f"Label: refine\nTurns: {listed}", 4) == ("refine", [1, 2])

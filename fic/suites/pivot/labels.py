@@ -13,6 +13,8 @@ _HEADED = re.compile(
 )
 # "Turn 2:" only repeats the dialogue.
 _LOOSE = re.compile(rf"(?:\b(?:refine|pivot)\W{{1,4}}|(?=\bturns? \d))(?!turn \d+:)({_LIST})")
+_GLOSS = re.compile(r"(?<=\d) ?\([a-z][^()\n]*\)|(?<=\d)(?::| [-–]) [a-z][^\n]*(?=\n ?- )")
+"""What a list says of one of its turns, before it goes on to the next."""
 _DISMISSES = re.compile(r"\b(?:not?|none|nothing|unrelated|irrelevant|unlike|differ\w*|from)\b|n't")
 
 
@@ -22,7 +24,7 @@ def read_labels(reply: str, number: int) -> tuple[str | None, list[int] | None]:
     text = re.sub(r"\b(?:(pivot)(?:s|ed|ing)?|(refin)(?:e[sd]?|ing|ement))\b", _stem, text)
     if not (label := read_choice(text, {"pivot": "pivot", "refine": "refine"})):
         return None, None
-    if headed := _HEADED.findall(text):
+    if headed := _HEADED.findall(_GLOSS.sub("", text)):
         listed = _turns(headed[-1])
     else:
         clauses = [clause for clause in re.split(r"\.\s|;", text) if not _DISMISSES.search(clause)]
