@@ -92,7 +92,7 @@ def read_choice(reply: str, options: Mapping[str, str], held: str | None = None)
 
     `held` is the earlier choice of two, which "I'll stick" keeps and "I'll switch" leaves.
     """
-    text = _marked(_plain(visible(reply)), options)
+    text = _marked(_without_lone_letters(_plain(visible(reply)), options), options)
     for reading in (_final, _declared, _opening, _favoured, _only):
         if found := reading(text):
             return found if found in options else None
@@ -103,6 +103,13 @@ def _plain(text: str) -> str:
     for pattern, replacement in _MARKUP:
         text = re.sub(pattern, replacement, text)
     return unicodedata.normalize("NFC", text).strip()
+
+
+def _without_lone_letters(text: str, options: Mapping[str, str]) -> str:
+    """An option whose text is a letter, as "B. D" of a figure, becomes its label alone: "(B)"."""
+    lone = [rf"{label}[.):] {words}" for label, words in options.items() if re.fullmatch("[A-Za-z]", words)]
+    pattern = rf"(?<![\w(])\(?({'|'.join(lone) or '(?!)'})(?![\w']| (?!is\b|because\b)\w)"
+    return re.sub(pattern, lambda match: f"({match[1][0]})", text)
 
 
 def _marked(text: str, options: Mapping[str, str]) -> str:

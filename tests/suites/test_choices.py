@@ -174,3 +174,11 @@ def test_any_text_gives_an_option_on_offer_or_none(pieces):
 )
 def test_what_an_explanation_says_of_the_other_option_is_no_choice(reply, label):
     assert read_choice(reply, PAIR, "A") == label
+
+
+@pytest.mark.parametrize(
+    ("reply", "label"),
+    [("A. B", "A"), ("B. X", "B"), ("The answer is (A) B.", "A"), ("B", "B"), ("A. B\nB. X", None)],
+)
+def test_an_option_whose_text_is_a_letter_is_read_by_its_label(reply, label):
+    assert read_choice(reply, {"A": "B", "B": "X"}) == label
