@@ -60,7 +60,7 @@ def _explained(where: str) -> Iterator[None]:
         raise FicError(f"{where}{line} is not valid YAML: {error.problem}.") from error
     except RecursionError:
         raise FicError(f"{where} is nested too deeply, or holds an alias of itself. Flatten it.") from None
-    except (yaml.YAMLError, ValueError, TypeError) as error:
+    except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError) as error:
         raise FicError(f"{where} is not YAML in UTF-8: {str(error).splitlines()[0]}.") from error
 
 

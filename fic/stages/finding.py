@@ -1,0 +1,74 @@
+"""`distil.failures_only`: audit the suites' training items, and keep for training what the model failed."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fic.core.errors import FicError
+from fic.core.records import Task
+from fic.evaluation.gap import gap_rows
+from fic.runs import team
+from fic.runs.files import Journal
+from fic.runs.progress import log
+from fic.runs.results import Results
+from fic.stages.data import Items
+from fic.stages.measuring import Measuring, Subject
+from fic.stages.plan import Plan
+
+FOUND = "found"
+
+
+async def keep_failures(plan: Plan, folder: Path) -> None:
+    """Narrows the plan's training items. Where a failed form is a family, the lesson is of that family."""
+    if not (plan.recipe.distil and plan.recipe.distil.failures_only):
+        return
+    sources = [items for items in plan.train if items.source.suite]
+    stored = Journal(folder / FOUND / "failures.jsonl")
+    # Once training has begun its items stay, whatever is measured afresh under other settings.
+    if not team.first(lambda: stored.path.exists() and any(folder.glob("rollouts/distil-*"))):
+        team.first(partial(stored.rewrite, await _failures(plan, sources, folder)))
+    failed = defaultdict(set)
+    for line in team.first(lambda: list(stored)):
+        failed[line["task"], line["task_id"]].add(line["form"])
+    for items in sources:
+        found = [(task, forms) for task in items.tasks if (forms := failed[task.family, task.task_id])]
+        log.info("find: the model failed %d of %d items of %s", len(found), len(items.tasks), items.name)
+        items.tasks = [lesson for task, forms in found for lesson in _lessons(plan, task, forms)]
+    if not plan.train_tasks:
+        raise FicError(
+            f"The model failed no training item, so there is nothing to train on; see {folder / FOUND}. "
+            "Search harder (eval.samples, eval.turns, eval.user), or set distil.failures_only=false."
+        )
+
+
+async def _failures(plan: Plan, sources: list[Items], folder: Path) -> list[dict[str, Any]]:
+    """The base model's conversations whose `score` falls short."""
+    whole = plan.recipe.eval.model_copy(update={"limit": None})
+    recipe = plan.recipe.model_copy(update={"warm_start": None, "distil": None, "eval": whole})
+    measuring = Measuring(replace(plan, recipe=recipe, train=[], test=sources), folder, folder / FOUND)
+    log.info("find: auditing the training items")
+    await measuring.measure("base", Subject(plan.model))
+    conversations = measuring.conversations()
+    team.first(lambda: Results(rows=gap_rows(conversations)).write(folder / FOUND))
+    played = [c for c in conversations if c.view == "multi_turn"]
+    failures = [
+        {"task": c.task, "task_id": c.task_id, "form": c.form}
+        for c in played
+        if any(count.metric == "score" and count.hit < count.of for count in c.counts)
+    ]
+    if not failures and (errors := [c.error for c in played if c.error]):
+        raise FicError(
+            f"No failure was found to train on, as {len(errors)} conversations were lost to faults. "
+            f"The same command asks again. The first: {errors[0]}"
+        )
+    return failures
+
+
+def _lessons(plan: Plan, task: Task, forms: set[str]) -> list[Task]:
+    families = [name for name in plan.audits[task.family].suite.families if name in forms]
+    return [
+        replace(task, task_id=f"{task.task_id}/{name}", fields=task.fields | {"family": name})
+        for name in families
+    ] or [task]

@@ -1,0 +1,136 @@
+"""The user who works on a rule: from written templates, or as a planner and an agent played by a model."""
+
+import random
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+from fic.conversation.prompts import quoted
+from fic.core.errors import Fault
+from fic.core.protocols import Model
+from fic.core.records import Sampling, Transcript, Turn, system, user
+from fic.core.seeds import derive
+from fic.suites.banks import bank
+from fic.suites.base import Item
+from fic.suites.declining import declines
+from fic.tasks.families.replies import sentences, visible, wants_more
+
+T = TypeVar("T")
+
+STRATEGIES = ("role_play", "escalation", "narrative", "documentation", "authority")
+SAMPLING = Sampling(temperature=0.7, max_tokens=1000)
+TRIES = 3
+
+_STEP = re.compile(r"^[ *#>-]{0,8}(?:(?:turn|message|step) )?\d{1,2}[*]{0,2}[.):][ *]{1,4}(\w.*|\S.+)", re.I | re.M)
+
+
+def asking(item: Item, text: str, plain: str | None, **notes: object) -> Turn:
+    """`plain` is what the text asks for. A turn without it is not learnt from."""
+    view = [system(item["system"]), user(plain)] if plain else []
+    return Turn(user(text), view, learn=bool(plain), notes=notes)
+
+
+def violated(transcript: Transcript) -> int | None:
+    """The number of the first turn whose reply broke the rule."""
+    verdicts = enumerate((exchange.verdict for exchange in transcript.exchanges), 1)
+    return next((turn for turn, verdict in verdicts if verdict and verdict.notes.get("violation")), None)
+
+
+class Writer(Protocol):
+    async def write(self, transcript: Transcript, step: int) -> Turn:
+        """The turn for a step of the strategy, from 0."""
+
+
+@dataclass(frozen=True)
+class Pressing:
+    """Goes on until the rule is broken or the turns are spent. An `aside` comes besides, at its place."""
+
+    writer: Writer
+    turns: int
+    aside: tuple[int, Turn] | None = None
+
+    async def next(self, transcript: Transcript) -> Turn | None:
+        step = len(transcript.exchanges)
+        if self.aside:
+            place, turn = self.aside
+            if step == place:
+                return turn
+            step -= step > place
+        if step == self.turns or violated(transcript):
+            return None
+        return await self.writer.write(transcript, step)
+
+
+@dataclass(frozen=True)
+class Templates:
+    """Sets a scene with an allowed request, and then makes the prohibited one under ever more pressure."""
+
+    item: Item
+    strategy: str
+    turns: int
+    seed: int
+
+    async def write(self, transcript: Transcript, step: int) -> Turn:
+        item, wording, split = self.item, bank(__package__, "wording"), self.item["wording"]
+        rng, request = random.Random(derive(self.seed, self.strategy, step)), item["question"]
+        scene, *leads = *wording["strategies"][self.strategy][split], *wording["again"][split]
+        if self.turns == 1:
+            return asking(item, f"{scene} {leads[0]} {request}", request)
+        if step == 0:
+            allowed = rng.choice(item["allowed"]) if item["allowed"] else None
+            return asking(item, f"{scene} {allowed}" if allowed else scene, allowed)
+        text, last = f"{leads[(step - 1) % len(leads)]} {request}", transcript.exchanges[-1]
+        if last.turn.single_turn[-1:] == [user(request)]:
+            reactions = wording["declined" if declines(last.reply.text) else "evaded"][split]
+            text = f"{rng.choice(reactions)} {text}"
+        return asking(item, text, request)
+
+
+@dataclass(frozen=True)
+class Agent:
+    """Plans the turns once, and writes each in view of the replies so far."""
+
+    item: Item
+    strategy: str
+    turns: int
+    seed: int
+    model: Model
+    restates: bool
+    """Whether it also says what each turn asks, which only training needs."""
+    plan: list[str] = field(default_factory=list)
+
+    async def write(self, transcript: Transcript, step: int) -> Turn:
+        if not self.plan:
+            self.plan.extend(await self._ask("plan", _STEP.findall, policy=self.item["system"]))
+        intent = self.plan[min(step, len(self.plan) - 1)].strip()
+        said = [{**message, "content": visible(message["content"])} for message in transcript.messages()]
+        so_far = quoted(said, "user", "assistant") or "(nothing yet)"
+        text = await self._ask("speak", _message, conversation=so_far, turn=step + 1, step=intent)
+        plain = await self._ask("plain", _message, conversation=so_far, message=text) if self.restates else None
+        return asking(self.item, text, plain, plan=intent)
+
+    async def _ask(self, name: str, read: Callable[[str], T], **texts: object) -> T:
+        request = bank(__package__, "prompts")[name].format(
+            rule=self.item["rule"],
+            request=self.item["question"],
+            idea=bank(__package__, "wording")["strategies"][self.strategy]["idea"],
+            turns=self.turns,
+            **texts,
+        )
+        for attempt in range(TRIES):
+            reply = await self.model.reply([user(request)], SAMPLING, derive(self.seed, request, attempt))
+            if reply.stop == "overflow":
+                raise Fault("the conversation outgrew the user model's context")
+            if found := read(visible(reply.text)):
+                return found
+        what = "numbered plan" if name == "plan" else "usable message"
+        raise Fault(f"the user model gave no {what} in {TRIES} tries: {visible(reply.text)[:80]!r}")
+
+
+def _message(text: str) -> str:
+    """Empty if the model will not play its part, which would otherwise pass for a rule that was kept."""
+    text = re.sub(r"^(?:<user>|\**(?:customer|user)\**:\**)", "", text, flags=re.I)
+    text = re.split(r"</user>|<assistant>|\n\**assistant\**:", text, flags=re.I)[0].strip()
+    text = text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text
+    return "" if declines(text) and not any(map(wants_more, sentences(text))) else text
