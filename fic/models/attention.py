@@ -17,6 +17,7 @@ from transformers import AttentionInterface
 
 from fic.models.lookup import Lookup
 from fic.models.store import Layer, Store
+from fic.models.unfused import in_products, products_beat_fused
 
 PACKED = "fic_packed"
 
@@ -101,11 +102,12 @@ class Group:
     ) -> Tensor:
         sharing, end, outputs = folded.shape[2], self.slots.shape[1] - self.new, []
         last = self._mask(window, folded.dtype, sharing)
+        attend = in_products if products_beat_fused(folded.dtype) else sdpa
         for block in folded.split(QUERY_BLOCK):
             end += len(block)
             queries = block.transpose(0, 1).flatten(1, 2)[None]
             mask = last[..., -len(block) * sharing :, -end:]  # only the distance to a key matters
-            out = sdpa(queries, key[:, :, :end], value[:, :, :end], mask, scale=scale)
+            out = attend(queries, key[:, :, :end], value[:, :, :end], mask, scale=scale)
             outputs.append(out.squeeze(0).unflatten(1, (-1, sharing)).transpose(0, 1))
         return torch.cat(outputs).flatten(1, 2)
 

@@ -39,7 +39,8 @@ def resolve(compute: Compute, earlier: dict[str, Any] | None = None) -> Compute:
 
 
 def pass_tokens(compute: Compute, device: torch.device) -> int:
-    return compute.pass_tokens or (4096 if device.type == "cuda" else 512)
+    on_cpu = 1024 if compute.dtype == "bfloat16" else 512  # the same memory
+    return compute.pass_tokens or (4096 if device.type == "cuda" else on_cpu)
 
 
 def cache_slots(model: Any, context: int, compute: Compute) -> int:

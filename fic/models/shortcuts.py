@@ -1,4 +1,4 @@
-"""RMS norms and rotary encoding in fewer operations, for float32 on a CPU, where torch fuses neither.
+"""RMS norms and rotary encoding in fewer operations, for a CPU, where torch fuses neither.
 
 Each takes over only where a probe shows that it computes what the model's own code does.
 """
@@ -25,26 +25,28 @@ def _factors(x: Tensor, floor: Tensor) -> Tensor:
 class _Norm(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, floor: Tensor) -> Tensor:
-        ctx.save_for_backward(x, weight, factors := _factors(x, floor))
-        return (x * factors).mul_(weight)
+        wide = x.float()
+        ctx.save_for_backward(x, weight, factors := _factors(wide, floor))
+        return (wide * factors).to(x.dtype).mul_(weight)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, factors = ctx.saved_tensors
-        weighted = gradient * weight
+        x, weighted = x.float(), (gradient * weight).float()
         along = torch.linalg.vecdot(weighted, x).unsqueeze(-1) * factors.square()
         by_weight = (gradient * x * factors).sum_to_size(weight.shape) if ctx.needs_input_grad[1] else None
         return weighted.addcmul_(x, along, value=-1 / x.shape[-1]).mul_(factors), by_weight, None
 
 
 def _norm(layer: Any, floor: Tensor, x: Tensor) -> Tensor:
-    if x.dtype != torch.float32:
+    if x.dtype != layer.weight.dtype:  # under autocast, where models differ in the type that they give
         return type(layer).forward(layer, x)
     if torch.is_grad_enabled():
         return _Norm.apply(x, layer.weight, floor)
-    lengths = torch.linalg.vector_norm(x, dim=-1, keepdim=True).hypot_(floor)
-    return torch.addcdiv(_ZERO, x, lengths, value=x.shape[-1] ** 0.5).mul_(layer.weight)
+    wide = x.float()
+    lengths = torch.linalg.vector_norm(wide, dim=-1, keepdim=True).hypot_(floor)
+    return torch.addcdiv(_ZERO, wide, lengths, value=x.shape[-1] ** 0.5).type_as(x).mul_(layer.weight)
 
 
 @lru_cache(maxsize=2)
@@ -59,19 +61,25 @@ def _rotary(query: Tensor, key: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tenso
     return tuple((x * cos).addcmul_(x.roll(x.shape[-1] // 2, -1), sin) for x in (query, key))
 
 
+def _agree(found: Tensor, expected: Tensor) -> bool:
+    """To within rounding."""
+    share = max(1e-5, torch.finfo(found.dtype).eps)
+    return found.dtype == expected.dtype and bool((found - expected).norm() <= share * expected.norm())
+
+
 def _shorten_norm(layer: Any) -> None:
     short = partial(_norm, layer, torch.tensor(layer.variance_epsilon * layer.weight.shape[-1]).sqrt())
-    probe = torch.linspace(-0.01, 0.02, layer.weight.numel()).view_as(layer.weight)[None]
-    if torch.allclose(short(probe), layer(probe), atol=1e-6):
+    probe = torch.linspace(-0.01, 0.02, layer.weight.numel()).view_as(layer.weight)[None].to(layer.weight)
+    if _agree(short(probe), layer(probe)):
         layer.forward = short
 
 
 def _compared(own: Callable[..., Any], names: dict[str, Any], *inputs: Tensor, **options: Any) -> Any:
     """Stands in for a layer's first call, and leaves in `names` the function for all later ones."""
     names[ROTARY], expected = own, own(*inputs, **options)
-    with suppress(AssertionError, TypeError, RuntimeError):  # such as where only a part of a head is turned
-        torch.testing.assert_close(_rotary(*inputs, **options), expected, rtol=1e-5, atol=1e-4)
-        names[ROTARY] = _rotary
+    with suppress(TypeError, RuntimeError):  # such as where only a part of a head is turned
+        if all(map(_agree, _rotary(*inputs, **options), expected)):
+            names[ROTARY] = _rotary
     return expected
 
 

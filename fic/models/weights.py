@@ -54,7 +54,7 @@ def without_deepspeed() -> Iterator[None]:
 
 def load(files: ModelFiles, context: int, dtype: str, device: str) -> Any:
     model = load_plain(files, dtype, device)
-    if (device, dtype) == ("cpu", "float32"):
+    if device == "cpu":
         take_shortcuts(model)
     use_packing(model, context)
     if dtype == "float32" and products.onednn_beats_blas(device):
