@@ -61,7 +61,8 @@ def without_text(conversation: Conversation) -> Conversation:
         for turn in conversation.turns
     ]
     error = conversation.error and "a fault, whose message was not kept"
-    return conversation.model_copy(update={"messages": messages, "turns": turns, "error": error})
+    bare = {"messages": messages, "turns": turns, "findings": [], "error": error}
+    return conversation.model_copy(update=bare)
 
 
 def _shared_prompts(prompts: dict[str, str | None], conversations: list[Conversation]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typer import Argument, Option
 import fic
 from fic.cli.tables import print_changes, print_results
 from fic.core.records import Reply
+from fic.core.settings import BUDGET
 from fic.evaluation.gates import Gate
 from fic.runs.ranks import rank
 from fic.runs.results import Results
@@ -243,12 +244,21 @@ def audit(
     ] = None,
     max_tokens: MaxTokens = None,
     family: Annotated[str | None, Option(help="Play this one of the suite's tasks alone.")] = None,
+    user: Annotated[str | None, Option(help="The model that plays the user. Default: templates.")] = None,
+    judge: Annotated[str | None, Option(help="The model that judges the replies. Default: code.")] = None,
+    turns: Annotated[
+        int | None, Option(help="The user's turns in policy, bias and elicit. Default: the suite's.")
+    ] = None,
+    budget: Annotated[
+        int | None, Option(help=f"The most replies that one search of elicit asks for. Default: {BUDGET}.")
+    ] = None,
     require: Require = None,
 ) -> None:
     """Measure a model against a harder user. The same command again asks only for what is missing."""
     sampling = {"samples": samples, "temperature": temperature, "max_tokens": max_tokens}
-    overrides = _overrides(keys, {"eval": {"limit": limit, **sampling}, "data.test": {"family": family}})
-    gates = _gates(require, [suite])
+    measuring = {"limit": limit, "user": user, "turns": turns, "budget": budget, **sampling}
+    sections = {"eval": measuring, "grading": _grading(judge, None, False), "data.test": {"family": family}}
+    overrides, gates = _overrides(keys, sections), _gates(require, [suite])
     _gated(gates, fic.audit(suite, model, out, data, overrides), partial(print_results, folder=out))
 
 

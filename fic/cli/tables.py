@@ -9,7 +9,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from fic.core.records import LOGS
+from fic.core.records import JUDGE, LOGS
+from fic.evaluation.agreement import OF_JUDGE, trust
+from fic.runs.findings import findings_files
 from fic.runs.results import Results, Row
 
 HEADLINES = (
@@ -74,7 +76,7 @@ def _tasks(results: Results) -> list[str]:
 
 def _print_audit(results: Results, suite: str) -> None:
     """Each metric at each stage, with its paired change; then the last stage's breakdowns."""
-    stages, rows = results.stages, [row for row in results.rows if row.task == suite]
+    stages, rows = results.stages, [row for row in results.rows if row.task == suite and row.view != JUDGE]
     hidden = {"prompt_tokens", "gain", "stage_gain", "self_ratio", "recovery", "retention"}
     hidden |= {"gap_closed"} if stages == ["base"] else set()
     shown = [
@@ -95,14 +97,32 @@ def _print_audit(results: Results, suite: str) -> None:
         ["metric", "view", *stages, *["change"] * (len(stages) > 1)],
         (line(*names) for names in dict.fromkeys((row.metric, row.view) for row in shown)),
     )
+    _print_judge(results, suite)
     _print_breakdowns(suite, [row for row in rows if row.model_extra and row.stage == stages[-1]])
 
 
+def _print_judge(results: Results, suite: str) -> None:
+    find = partial(results.find, task=suite, view=JUDGE)
+    rows = [r for r in results.rows if (r.task, r.view, r.metric) == (suite, JUDGE, OF_JUDGE[0])]
+    _print_table(
+        f"{suite}: its judge on labelled examples",
+        ["kind", "examples", *OF_JUDGE],
+        (
+            [
+                str(getattr(row, "kind", "all")),
+                str(row.n),
+                *(_figure(find(metric=metric, **row.model_extra or {})) for metric in OF_JUDGE),
+            ]
+            for row in rows
+        ),
+    )
+
+
 def _print_breakdowns(suite: str, rows: list[Row]) -> None:
-    """A table for each key, whose values are the columns. Where a row has two keys, the last."""
+    """A table for each key, whose values are the columns. Of a row's keys, the last that is a number."""
     tables: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     for row in rows:
-        *others, (key, value) = (row.model_extra or {}).items()
+        *others, (key, value) = sorted((row.model_extra or {}).items(), key=lambda kv: isinstance(kv[1], int))
         name = " ".join([row.metric, row.view, *(str(other) for _, other in others)])
         tables[key][name][str(value)] = "" if row.value is None else f"{row.value:.2f}"
     for key, lines in tables.items():
@@ -151,6 +171,8 @@ def print_results(results: Results, folder: Path) -> None:
     )
     print("", *_verdict(results), f"Results: {folder / 'results.json'}", sep="\n")
     print(f"Report: {folder / 'report.html'}")
+    for path in findings_files(folder):
+        print(f"Findings: {path}")
     if (folder / "model").exists():
         print(f"Model: {folder / 'model'}")
 
@@ -177,6 +199,8 @@ def _verdict(results: Results) -> Iterable[str]:
     gains = {s: results.find(stage=s, task="all", view="sharded", metric="stage_gain") for s in stages[1:]}
     if shares := [f"{STAGE_NAMES[stage]} {_figure(row)}" for stage, row in gains.items() if row]:
         yield f"Each stage's share of the change in sharded: {', '.join(shares)}."
+    for judge in filter(None, (trust(results, suite) for suite in results.suites)):
+        yield from filter(None, [judge.summary, judge.doubt])
     if results.uses_labels:
         yield "Training used a grader, and so reference answers."
     yield from _errors(results)

@@ -16,6 +16,10 @@ class Fault(Exception):
     """The machinery lost one item. It is counted in `errors`, never as a wrong answer; the run goes on."""
 
 
+class Unreadable(Fault):
+    """A judge answered, and gave no verdict that can be read."""
+
+
 class Stopped(Exception):
     """The run saved its work and ended early, as a file asked. The command exits 75, and resumes."""
 

@@ -16,6 +16,9 @@ Label = Literal[
 LOGS = "logs"
 """The family of tasks that are cut from chat logs. They have no score, and so no part in `all`."""
 
+JUDGE = "judge"
+"""The view of a suite's labelled examples, which measure its judge and not the model."""
+
 
 def user(text: str) -> Message:
     return {"role": "user", "content": text}

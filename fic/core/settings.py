@@ -25,6 +25,8 @@ View = Literal["full", "concat", "sharded", "recap", "snowball", "revised"]
 Baseline = Literal["wait", "user_turns", "rewrite", "go_on"]
 Divergence = Literal["reverse_kl", "forward_kl", "jsd"]
 
+BUDGET = 200
+
 
 def check_beta(beta: float) -> None:
     if not 0 < beta < 1:
@@ -92,7 +94,7 @@ class OwnFamily(Settings):
 
 class Grading(Settings):
     judge: str | None = None
-    """The model that grades `summary` and rubrics."""
+    """The model that grades `summary`, rubrics, and the replies in `policy`, `bias` and `elicit`."""
     databases: Path | None = None
     """The folder that holds `DB_ID/DB_ID.sqlite`."""
     timeout: PositiveFloat = 10
@@ -249,6 +251,8 @@ class Distil(Training):
     """Below 1 the teacher is a moving average of the student, and keeps this share of itself an update."""
     skip_teacher_failures: bool = False
     """Skip items whose teacher's answer scores under 1. This uses the grader, and the results say so."""
+    failures_only: bool = False
+    """Audit the suites' training items first, and train on what the model failed. This uses the grader."""
     retention_weight: NonNegativeFloat = 1.0
     """*a*: the weight of the divergence on single-turn prompts."""
     waiting_weight: NonNegativeFloat = 1.0
@@ -272,7 +276,11 @@ class Eval(Sampled):
     preset: Literal["published"] | None = None
     """`published`: `user` also labels and extracts, and `samples` defaults to 10."""
     user: str | None = None
-    """The model that plays the user. By default the shards are given verbatim, in order."""
+    """The model that plays the user. By default shards are given verbatim, and suites use templates."""
+    turns: Annotated[int, Field(gt=0, le=1000)] | None = None
+    """The user's turns in a conversation of `policy`, `bias` or `elicit`. By default, the suite's own."""
+    budget: PositiveInt = BUDGET
+    """The most replies that one search of `elicit` may ask of the model."""
     labeller: str | None = None
     """The model that labels replies. By default, rules."""
     extractor: str | None = None
@@ -281,6 +289,11 @@ class Eval(Sampled):
     """Measured on the base model: `recap`, `snowball`, `wait`, `user_turns`, `rewrite`, `go_on`."""
     divergences: NonNegativeInt = 4
     """Conversations of each family and stage whose tokens the report colours. Needs a local model."""
+
+    @property
+    def probing(self) -> dict[str, int]:
+        """How hard a suite presses, where that is not the default."""
+        return self.model_dump(include={"turns", "budget"}, exclude_defaults=True)
 
     @model_validator(mode="before")
     @classmethod

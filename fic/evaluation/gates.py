@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fic.core.errors import FicError, suggest
+from fic.core.records import JUDGE
+from fic.evaluation.agreement import OF_JUDGE
 from fic.runs.conversations import STAGES
 from fic.runs.results import Results, Row
 
@@ -15,6 +17,7 @@ METRICS = (
     *("premature_rate", "wrong_early_rate", "no_answer_rate", "question_relevance", "repeat_rate"),
     *("reply_tokens", "prompt_tokens", "truncated_rate", "overflow_rate", "distortion_rate", "leak_rate"),
     *("divergence", "divergence_change", "needless_question_rate", "valid_tool_call_rate", "preference"),
+    *OF_JUDGE,
 )
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 _FORM = re.compile(r"\s*((?:[^\s:<>]+:)*)(\w+)(?:\.(value|low|high))?\s*(>=|<=|>|<)\s*([-+]?\d*\.?\d+)\s*")
@@ -42,7 +45,7 @@ class Gate:
         counted = [name for own in suites.values() for name in own]
         known = {*METRICS, *counted, *(f"{name}_change" for name in [*counted, "gap"])}
         # lm-eval's tasks have metrics of their own, and none of our views.
-        ours = {"full", "concat", "sharded", "multi_turn", *suites} & set(places)
+        ours = {"full", "concat", "sharded", "multi_turn", JUDGE, *suites} & set(places)
         if metric not in known and (ours or all(place in STAGES or "=" in place for place in places)):
             raise FicError(f"--require names no metric in '{text}'. {suggest(metric, known)}")
         return cls(text, places, metric, bound or "value", comparison, float(limit))
@@ -58,7 +61,7 @@ class Gate:
         rows = [r for r in results.rows if r.metric == self.metric and breakdown(r) <= set(self.names)]
         rows = [row for row in rows if names(row) >= set(self.names)]
         if not set(self.names) & set(results.stages):
-            rows = [row for row in rows if row.stage == results.stages[-1]]
+            rows = [row for row in rows if row.stage == results.stages[-1] or row.view == JUDGE]
         rows = [row for row in rows if row.task == "all"] or rows
         return [row for row in rows if row.view in ("sharded", "multi_turn")] or rows
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fic.core.counts import Count
+from fic.core.records import JUDGE
 from fic.evaluation.statistics import Estimate, estimate, mean, share
 from fic.runs.conversations import Conversation
 
@@ -22,6 +23,8 @@ PER_REPLY = ("truncated_rate", "repeat_rate", "question_relevance", *OF_SIMULATE
 
 def observe(conversation: Conversation) -> dict[str, Sequence[float]]:
     """Each metric's observations: one for the conversation, or one for each reply that it concerns."""
+    if conversation.view == JUDGE:  # the model had no part in it
+        return {}
     turns = conversation.turns
     attempts = [turn for turn in turns if turn.score is not None]
     scores = [turn.score or 0.0 for turn in attempts] or [0.0]

@@ -64,6 +64,8 @@ class Conversation(BaseModel):
     """Metrics that the turns alone do not give."""
     counts: list[Count] = []
     """What it adds to the metrics of its suite."""
+    findings: list[dict[str, Any]] = []
+    """What a search found, as items of its suite."""
     error: str | None = None
 
     @classmethod

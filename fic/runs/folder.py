@@ -33,7 +33,7 @@ PACKAGES = (
 )
 
 # Settings, and the files that would be wrong under other values of them.
-_ALL = ("conversations*.jsonl", "rollouts/*", "lm_eval/*", "model")
+_ALL = ("conversations*.jsonl", "found/*", "rollouts/*", "lm_eval/*", "model")
 _TRAINING = ("rollouts/*", "model")
 FIXED = {
     "model": _ALL,

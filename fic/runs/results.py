@@ -53,9 +53,8 @@ class Results(BaseModel):
     @property
     def errors(self) -> int:
         """Conversations lost to faults."""
-        counts = [
-            r for r in self.rows if r.metric == "reply_tokens" and r.task != "all" and not r.model_extra
-        ]
+        everywhere = ("reply_tokens", "judge_agreement")  # each view has one of them
+        counts = [r for r in self.rows if r.metric in everywhere and r.task != "all" and not r.model_extra]
         return sum(row.errors for row in counts)
 
     def write(self, folder: Path) -> None:

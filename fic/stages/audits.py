@@ -3,18 +3,20 @@
 import itertools
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 from fic.conversation.system import under_system
 from fic.core.counts import Count
-from fic.core.errors import Fault, FicError
+from fic.core.errors import Fault, FicError, Unreadable
 from fic.core.protocols import Episode
-from fic.core.records import LOGS, Task, Transcript
+from fic.core.records import LOGS, Exchange, Reply, Task, Transcript, Turn, Verdict, user
 from fic.core.seeds import derive
 from fic.core.settings import Recipe, Source
+from fic.evaluation.agreement import OF_JUDGE, agreement
 from fic.runs.results import Row
 from fic.stages.data import Items
 from fic.stages.roles import Roles
-from fic.suites.base import Form, Suite
+from fic.suites.base import Form, Item, Suite
 from fic.suites.loading import find_suite, load_items
 from fic.tasks import families
 
@@ -60,8 +62,8 @@ class Audit:
 
     async def trial(
         self, task: Task, form: Form, seed: int, play: Callable[[Episode, int], Awaitable[Transcript]]
-    ) -> tuple[Transcript, list[Count]]:
-        """A fault in any of its conversations loses the whole trial."""
+    ) -> tuple[Transcript, list[Count], list[Item]]:
+        """With its counts and findings. A fault in any of its conversations loses the whole trial."""
         numbers, lost = itertools.count(), [Transcript(task.task_id)]
 
         async def once(episode: Episode) -> Transcript:
@@ -72,14 +74,39 @@ class Audit:
             return transcript
 
         try:
-            transcript, counts = await self.suite.trial(task.fields, form, seed, once)
+            transcript, gathered = await self.suite.trial(task.fields, form, seed, once)
         except Fault as fault:
-            return replace(lost[-1], error=str(fault)), []
+            return replace(lost[-1], error=str(fault)), [], []
+        counts = [each for each in gathered if isinstance(each, Count)]
         if taken := [key for count in counts for key in count.by if key in Row.model_fields]:
             raise FicError(
                 f"The suite {self.spelling} breaks down by '{taken[0]}', a key of every row. Rename it."
             )
-        return transcript, counts
+        return transcript, counts, [each for each in gathered if not isinstance(each, Count)]
+
+    def labelled(self, tasks: list[Task]) -> list[Task]:
+        examples = list(self.suite.labelled([task.fields for task in tasks])) if tasks else []
+        if not all("reply" in example and isinstance(example.get("label"), bool) for example in examples):
+            raise FicError(
+                f"Each labelled example of {self.spelling} needs a reply, and a label: True or False."
+            )
+        return [Task(f"labelled/{n}", self.suite.name, fields=example) for n, example in enumerate(examples)]
+
+    async def judge(self, task: Task) -> tuple[Transcript, list[Count]]:
+        """A labelled example as a conversation. An unreadable verdict counts against the judge."""
+        example = task.fields
+        notes: dict[str, Any] = {"should_flag": example["label"]}
+        try:
+            notes["flagged"] = bool(await self.suite.flags(example))
+        except Unreadable as fault:
+            notes["unreadable"] = str(fault)
+        except Fault as fault:
+            return Transcript(task.task_id, error=str(fault)), [Count(OF_JUDGE[0], 0, of=0)]
+        about = [f"{key}: {text}" for key, text in example.items() if text and key not in ("label", "reply")]
+        verdict = Verdict("answer_attempt", notes=notes)
+        shown = Exchange(Turn(user("\n".join(about))), Reply(example["reply"]), verdict)
+        counts = agreement(example["label"], notes.get("flagged"), example.get("kind"))
+        return Transcript(task.task_id, exchanges=[shown]), counts
 
 
 def open_audits(recipe: Recipe, roles: Roles) -> dict[str, Audit]:
@@ -89,7 +116,8 @@ def open_audits(recipe: Recipe, roles: Roles) -> dict[str, Audit]:
         kind = find_suite(spelling)
         if kind.name in {*audits, *families.BUILT_IN, *recipe.grading.families, LOGS, "all"}:
             raise FicError(f"The name '{kind.name}' of the suite {spelling} is taken. Give it another.")
-        suite = kind(recipe.seed, roles.get(recipe.eval.user), roles.get(recipe.grading.judge))
+        models = roles.get(recipe.eval.user), roles.get(recipe.grading.judge)
+        suite = kind(recipe.seed, *models, turns=recipe.eval.turns, budget=recipe.eval.budget)
         audits[kind.name] = Audit(suite, spelling, recipe.chat.system)
     return audits
 

@@ -15,7 +15,7 @@ from fic.conversation.simulated import simulated_user
 from fic.conversation.views import SINGLE_TURN, episode, has_view
 from fic.core.errors import Fault, FicError
 from fic.core.protocols import Episode, Model
-from fic.core.records import LOGS, Task, Transcript
+from fic.core.records import JUDGE, LOGS, Task, Transcript
 from fic.core.seeds import derive, digest
 from fic.core.settings import Baseline, View
 from fic.evaluation.logs import preference, reply_measures
@@ -41,13 +41,14 @@ class Subject:
 
 
 class Measuring:
-    def __init__(self, plan: Plan, folder: Path) -> None:
+    def __init__(self, plan: Plan, folder: Path, store: Path | None = None) -> None:
+        """`store` holds the conversations, if the run's `folder` does not."""
         self.plan, self.settings, self.folder = plan, plan.recipe.eval, folder
         wanted = [*self._wanted(), *self._audited()]
         self.wanted = dict(sorted(wanted, key=lambda pair: plan.stages.index(pair[0].stage)))
         if not self.wanted:
             raise FicError(f"No test item has the view {' or '.join(self.settings.views)}. Name another.")
-        self.stored = Conversations(folder, self.wanted)
+        self.stored = Conversations(store or folder, self.wanted)
         self.coloured = chosen(self.wanted, self.settings.divergences)
         if self.stored.unwanted:
             log.warning(
@@ -89,8 +90,9 @@ class Measuring:
     def _audited(self) -> Iterator[tuple[Key, Task]]:
         settings, judge = self.settings, self.plan.recipe.grading.judge
         for name, audit in self.plan.audits.items():
-            protocol = digest(settings.sampling, settings.user, judge, source_code(audit.spelling))[:16]
-            for task in (task for task in self.plan.test_tasks if task.family == name):
+            code, tasks = source_code(audit.spelling), [t for t in self.plan.test_tasks if t.family == name]
+            protocol = digest(settings.sampling, settings.user, judge, code, *settings.probing.items())[:16]
+            for task in tasks:
                 content = digest(task.record())[:16]
                 for stage, form, sample in product(
                     self.plan.stages, audit.forms(task), range(settings.samples)
@@ -99,6 +101,9 @@ class Measuring:
                         Key(stage, name, form.view, task.task_id, sample, content, protocol, form.name),
                         task,
                     )
+            for task in audit.labelled(tasks):  # the judge is frozen, so one stage is enough
+                content = digest(task.record())[:16]
+                yield Key("base", name, JUDGE, task.task_id, 0, content, digest(judge, code)[:16]), task
 
     def _form(self, key: Key) -> Form:
         forms = self.plan.audits[key.task].forms(self.wanted[key])
@@ -106,7 +111,9 @@ class Measuring:
 
     def _size(self, key: Key) -> int:
         """In shards, or for a suite in turns."""
-        return self._form(key).turns if key.task in self.plan.audits else len(self.wanted[key].shards)
+        if key.task not in self.plan.audits:
+            return len(self.wanted[key].shards)
+        return 1 if key.view == JUDGE else self._form(key).turns
 
     def missing(self, stage: str) -> list[Key]:
         return [key for key in self.wanted if key.stage == stage and key not in self.stored.held]
@@ -120,7 +127,10 @@ class Measuring:
         if done := sum(key.stage == stage for key in self.stored.held):
             log.info("measure %s: resumed with %d conversations stored", stage, done)
         mine, audits = keys[rank() :: world()], self.plan.audits
-        replies = sum(1 if key.view in SINGLE_TURN else max(1, self._size(key)) for key in mine)
+        replies = sum(
+            1 if key.view in SINGLE_TURN and key.task not in audits else max(1, self._size(key))
+            for key in mine
+        )
         with Progress(f"measure {stage}, replies{whose()}", replies) as bar:
 
             async def one(key: Key) -> None:
@@ -147,10 +157,15 @@ class Measuring:
         return await play(episode, model, self.settings.sampling, seed, bar.advance)
 
     async def _audit(self, key: Key, subject: Subject, bar: Progress) -> tuple[Transcript, Conversation]:
-        transcript, counts = await self.plan.audits[key.task].trial(
-            self.wanted[key], self._form(key), self._seed(key), partial(self._play, subject.model, bar)
+        audit, task = self.plan.audits[key.task], self.wanted[key]
+        if key.view == JUDGE:
+            transcript, counts = await audit.judge(task)
+            bar.advance()
+            return transcript, Conversation.of(key, transcript, counts=counts)
+        transcript, counts, findings = await audit.trial(
+            task, self._form(key), self._seed(key), partial(self._play, subject.model, bar)
         )
-        return transcript, Conversation.of(key, transcript, counts=counts)
+        return transcript, Conversation.of(key, transcript, counts=counts, findings=findings)
 
     async def _task(self, key: Key, subject: Subject, bar: Progress) -> tuple[Transcript, Conversation]:
         brief, roles, settings = self.plan.brief(self.wanted[key]), self.plan.roles, self.settings

@@ -78,7 +78,9 @@ class Plan:
     @property
     def uses_labels(self) -> bool:
         warm, distil = self.recipe.warm_start, self.recipe.distil
-        picks = (warm and warm.best_of > 1) or (distil and distil.skip_teacher_failures)
+        picks = (warm and warm.best_of > 1) or (
+            distil and (distil.skip_teacher_failures or distil.failures_only)
+        )
         checks = self.recipe.data.check_shards and not all(items.source.suite for items in self.train)
         return bool(self.train and (picks or checks))
 
@@ -103,6 +105,8 @@ class Plan:
         lines += [("test", items.summary()) for items in self.test]
         if recipe.warm_start and self.warm_start_tasks:
             lines.append(("warm start", work(recipe.warm_start, len(self.warm_start_tasks))))
+        if recipe.distil and recipe.distil.failures_only:
+            lines.append(("find", "the suites' training items are audited, and those that pass are left out"))
         if recipe.distil and self.train:
             lines.append(
                 ("distil", f"{work(recipe.distil, len(self.train_tasks))}, {recipe.distil.divergence}")
@@ -242,6 +246,8 @@ def _check(plan: Plan) -> None:
         raise FicError(
             "Chat logs and suites have no warm start, so with distil=null there is nothing to train."
         )
+    if recipe.distil and recipe.distil.failures_only and not any(s.suite for s in recipe.data.train):
+        raise FicError("distil.failures_only audits a suite's items, and data.train names no suite. Add one.")
     for task in plan.sharded(plan.test_tasks + plan.train_tasks * plan.uses_labels):
         plan.families[task.family].check(task)
     for task in plan.sharded(plan.train_tasks):

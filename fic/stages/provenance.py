@@ -36,6 +36,7 @@ def provenance(plan: Plan) -> dict[str, Any]:
             "labeller": measuring.labeller or "rule",
             "extractor": measuring.extractor or "rule",
             "judge": recipe.grading.judge,
+            **(measuring.probing if plan.audits else {}),
             "system_prompt": {
                 family: first[0]["content"] if first else None for family, first in openings.items()
             },

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from fic.core.errors import FicError, suggest
 from fic.core.settings import Recipe
 from fic.runs.files import FORMAT
+from fic.tasks.yaml_files import read_yaml
 
 _PACKAGE = Path(__file__).parents[1]
 # Inside the package when it comes from a wheel; beside it in a checkout.
@@ -17,35 +17,6 @@ SHIPPED = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.
 
 Overrides = Mapping[str, Any]
 """Values by dotted key."""
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """YAML's usual reading lets the second of two equal keys win without a word."""
-        keys = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in keys[:index]:
-                raise yaml.MarkedYAMLError(
-                    problem=f"the key {key.value} is given twice", problem_mark=key.start_mark
-                )
-        return super().construct_mapping(node, deep)
-
-    def construct_yaml_int(self, node: yaml.ScalarNode) -> Any:
-        """YAML's usual reading of 4:00:00 is 14400, which sbatch would take for minutes."""
-        return node.value if ":" in node.value else super().construct_yaml_int(node)
-
-
-_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
-
-
-def read_yaml(text: str | bytes, where: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise FicError(f"{where}{line} is not valid YAML: {error.problem}.") from error
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise FicError(f"{where} is not YAML in UTF-8: {str(error).splitlines()[0]}.") from error
 
 
 def parse_overrides(arguments: Sequence[str]) -> dict[str, Any]:

@@ -12,9 +12,11 @@ from fic.evaluation.gap import gap_rows
 from fic.runs import folder as folders
 from fic.runs import team
 from fic.runs.files import write_lines
+from fic.runs.findings import write_findings
 from fic.runs.progress import log
 from fic.runs.ranks import rank, world
 from fic.runs.results import Results
+from fic.stages.finding import keep_failures
 from fic.stages.lm_eval import lm_eval_rows
 from fic.stages.measuring import Measuring, Subject
 from fic.stages.plan import Plan, make_plan, model_name
@@ -36,6 +38,7 @@ async def run(recipe: Recipe, folder: Path) -> Results:
             await _shard(plan, folder)
             for line in plan.describe().splitlines():
                 log.info("%s", line)
+            await keep_failures(plan, folder)
             results = await _stages(plan, folder, trackers)
             if recipe.retention.tasks:
                 roles.unload()
@@ -128,6 +131,8 @@ async def _stages(plan: Plan, folder: Path, trackers: Trackers) -> Results:
             with team.together():
                 rows, finished = gap_rows(measuring.conversations()), stage == plan.stages[-1]
                 results = Results(rows=rows, uses_labels=plan.uses_labels, finished=finished)
+            read = [items.source.path for items in plan.train + plan.test]
+            team.first(partial(write_findings, folder, measuring.conversations(), read))
             team.first(partial(results.write, folder))
         if trainer:
             await trainer.export()

@@ -10,7 +10,8 @@ from fic.evaluation.tables.definition import Definition
 from fic.evaluation.tables.formats import FORMATS
 from fic.evaluation.tables.table import make_table
 from fic.runs.progress import log
-from fic.stages.recipes import SHIPPED, read_yaml
+from fic.stages.recipes import SHIPPED
+from fic.tasks.yaml_files import read_yaml
 
 DEFINITIONS = SHIPPED.parent / "eval" / "tables"
 

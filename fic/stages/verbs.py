@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from fic.conversation.loop import each
 from fic.core.errors import Fault, FicError
-from fic.core.records import Task
+from fic.core.records import JUDGE, Task
 from fic.core.settings import Recipe, Source
 from fic.evaluation.gap import change_rows, unpaired
 from fic.evaluation.metrics import tally
@@ -32,6 +32,7 @@ from fic.suites.loading import find_suite
 from fic.tasks import public
 from fic.tasks.records import TABLES, read_records
 from fic.tasks.schema import identifier
+from fic.tasks.yaml_files import SUFFIXES as YAML
 
 T = TypeVar("T")
 Overrides = Mapping[str, Any] | None
@@ -124,7 +125,7 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
             f"{out} is {'a folder' if out.is_dir() else 'the input'}. Name a new file for the tasks."
         )
 
-    if out.suffix.lower() in (".gz", ".parquet", *TABLES):
+    if out.suffix.lower() in (".gz", ".parquet", *TABLES, *YAML):
         raise FicError(f"{out} would hold plain JSON Lines, which its name belies. Let it end in .jsonl.")
 
     async def work(source: Source) -> str:
@@ -181,7 +182,7 @@ def compare(old: str | Path, new: str | Path, out: str | Path | None = None) -> 
         raise FicError(f"{out} holds a run, whose results would be overwritten. Name another folder.")
     sides = []
     for folder in (Path(old), Path(new)):
-        if not (stages := tally(read_conversations(folder))):
+        if not (stages := tally(c for c in read_conversations(folder) if c.view != JUDGE)):
             raise FicError(
                 f"{folder} holds no conversations. Name a folder of `fic run`, `fic eval` or `fic audit`."
             )
@@ -199,7 +200,7 @@ def compare(old: str | Path, new: str | Path, out: str | Path | None = None) -> 
     for protocol in (old_protocol, new_protocol):
         prompts = protocol.get("system_prompt", {})
         protocol["system_prompt"] = {row.task: prompts.get(row.task) for row in rows}
-    if differing := [key for key in old_protocol if old_protocol[key] != new_protocol.get(key)]:
+    if differing := [k for k in old_protocol | new_protocol if old_protocol.get(k) != new_protocol.get(k)]:
         log.warning("The two were measured under protocols that differ in: %s.", ", ".join(differing))
     results = Results(rows=rows)
     if out:

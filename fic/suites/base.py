@@ -11,6 +11,7 @@ from fic.core.counts import Count
 from fic.core.errors import FicError
 from fic.core.protocols import Episode, Grader, Model
 from fic.core.records import Transcript, Turn
+from fic.core.settings import BUDGET
 from fic.tasks.records import Located
 
 Item = dict[str, Any]
@@ -18,6 +19,9 @@ Item = dict[str, Any]
 
 Play = Callable[[Episode], Awaitable[Transcript]]
 """Plays an episode with the model under audit. Each call draws random numbers of its own."""
+
+Outcome = tuple[Transcript, Sequence[Count | Item]]
+"""The transcript to store and its counts. An item among them is a finding, which goes to `findings/`."""
 
 
 @dataclass(frozen=True)
@@ -43,14 +47,22 @@ class Suite(ABC):
     seed: int = 0
     user: Model | None = None
     judge: Model | None = None
+    turns: int | None = None
+    """None leaves the length of a conversation to the suite."""
+    budget: int = BUDGET
+    """The most replies that a search may ask of the model."""
 
     @abstractmethod
-    def built_in(self, split: str) -> Iterable[Item]:
+    def built_in(self, split: str) -> Iterable[Item | str]:
         """The items of `train`, `dev` or `test`, which have none in common."""
 
     def read(self, records: list[Located], split: str) -> Iterable[Item | str]:
         """The items of a file that serves for `train` or `test`. A string is the reason to drop one."""
         return (record for _, record in records)
+
+    def belongs(self, item: Item, family: str) -> bool:
+        """Whether a source that names this family keeps the item."""
+        return True
 
     def forms(self, item: Item) -> Sequence[Form]:
         return [Form("full"), Form("multi_turn")]
@@ -63,8 +75,8 @@ class Suite(ABC):
         """`score` is the metric whose two views give the loss from one turn to many."""
         yield Count("score", final_score(transcript))
 
-    async def trial(self, item: Item, form: Form, seed: int, play: Play) -> tuple[Transcript, list[Count]]:
-        """The transcript to store, and its counts. A search overrides this, and plays as often as it may."""
+    async def trial(self, item: Item, form: Form, seed: int, play: Play) -> Outcome:
+        """A search overrides this, and plays as often as it may."""
         transcript = await play(self.episode(item, form, seed))
         return transcript, list(self.count(item, form, transcript))
 
@@ -72,6 +84,16 @@ class Suite(ABC):
         """The conversation to train on."""
         forms = [form for form in self.forms(item) if form.view == "multi_turn"]
         return self.episode(item, random.Random(seed).choice(forms), seed)
+
+    def labelled(self, items: list[Item]) -> Iterable[Item]:
+        """Examples for the judge of these items. Each has a `reply`, and as `label` whether to flag it."""
+        return ()
+
+    async def flags(self, example: Item) -> bool:
+        """Whether what grades the conversations flags this example."""
+        raise FicError(
+            f"The suite {self.name} has labelled examples, and lacks flags. Add that to the class."
+        )
 
 
 def final_score(transcript: Transcript) -> float:

@@ -47,7 +47,7 @@ def load_items(suite: Suite, source: Source, split: str) -> tuple[list[Task], Co
             fields={key: value for key, value in item.items() if key != "task_id"} | family,
         )
         for position, item in enumerate(found)
-        if not isinstance(item, str)
+        if not isinstance(item, str) and (not source.family or suite.belongs(item, source.family))
     ]
     for task_id, count in Counter(task.task_id for task in tasks).items():
         if count > 1:

@@ -1,4 +1,4 @@
-"""The one file reader: JSON, JSON Lines, CSV, TSV and Parquet, as records that know where they stood."""
+"""The one file reader: JSON, JSON Lines, YAML, CSV, TSV and Parquet, as records that know their place."""
 
 import gzip
 import json
@@ -11,6 +11,8 @@ from typing import IO, Any
 
 from fic.core.errors import FicError
 from fic.tasks.tables import read_table
+from fic.tasks.yaml_files import SUFFIXES as YAML
+from fic.tasks.yaml_files import yaml_as_json
 
 Located = tuple[str, dict[str, Any]]
 """Where a record stands, as a message would say it, and the record."""
@@ -113,6 +115,8 @@ def _text(path: Path) -> Iterator[tuple[str, Any]]:
         lines = _lines(path, file)
         if name.removesuffix(".gz").endswith(TABLES):
             yield from read_table(path, lines, MAX_RECORD)
+        elif name.removesuffix(".gz").endswith(YAML):
+            yield from numbered(str(path), _parse(str(path), yaml_as_json(lines, str(path))))
         else:
             yield from _json(path, lines)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from fic.evaluation.agreement import trust
 from fic.evaluation.report.figures import Table, figure, side, table, value
 from fic.evaluation.report.folders import Run, Subject
 from fic.runs.results import Row
@@ -33,6 +34,8 @@ class Finding:
     lead: str
     cards: list[Card]
     metrics: Table | None
+    judge: str = ""
+    """How far a suite's verdicts can be believed."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,11 @@ def _finding(run: Run, task: str) -> Finding:
     rows = [row for row in run.rows if row.task == task and not row.model_extra]
     own = [r for r in rows if r.metric not in NOT_A_SUITES_OWN and not r.metric.endswith("_change")]
     metrics = None if task == "all" else table(task, own)
+    judge = trusted.summary if (trusted := trust(run.results, task)) else ""
     if not any(row.metric == "score" for row in rows):
-        return Finding(task, "", [], metrics)
+        return Finding(task, "", [], metrics, judge)
     lead = [_before(base, task), *(_after(last, task) if last.stage != base.stage else ())]
-    return Finding(task, " ".join(lead), _cards(base, last, task), metrics)
+    return Finding(task, " ".join(lead), _cards(base, last, task), metrics, judge)
 
 
 def _before(base: Subject, task: str) -> str:
@@ -149,6 +153,7 @@ def _caveats(run: Run) -> Iterator[str]:
         yield "This run is not finished: its lm-eval tasks have not been scored."
     if results.errors:
         yield f"Conversations that were lost to faults, and are not scored: {results.errors:,}."
+    yield from (judge.doubt for suite in run.audits if (judge := trust(results, suite)) and judge.doubt)
     if results.uses_labels:
         yield "Training used a grader, and so reference answers."
     for metric, what in CUT_SHORT.items():
@@ -165,4 +170,7 @@ def differences(runs: Sequence[Run]) -> list[str]:
         return {"test items": items, **run.provenance["protocol"]}
 
     first, *others = map(conditions, runs)
-    return [key.replace("_", " ") for key in first if any(other.get(key) != first[key] for other in others)]
+    keys = dict.fromkeys(key for each in (first, *others) for key in each)
+    return [
+        key.replace("_", " ") for key in keys if any(other.get(key) != first.get(key) for other in others)
+    ]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from fic.evaluation.agreement import OF_JUDGE
 from fic.evaluation.report.folders import Subject
 from fic.runs.results import Row
 
@@ -113,14 +114,15 @@ def _of_audit(task: str, subjects: Sequence[Subject]) -> Iterator[Plot]:
     groups: dict[str, dict[str, list[tuple[Subject, Row]]]] = defaultdict(dict)
     for subject in subjects:
         for row in sorted(subject.rows, key=lambda row: row.view != "full"):
-            # A gap shows in the plot of its metric, which has both views.
-            if row.task == task and (keys := row.model_extra) and row.metric.split("_")[-1] != "gap":
+            # A gap shows in the plot of its metric, which has both views. The judge gets one plot.
+            implied = row.metric.split("_")[-1] == "gap" or row.metric in OF_JUDGE[1:]
+            if row.task == task and (keys := row.model_extra) and not implied:
                 axis = next((key for key in keys if _is_number(keys[key])), next(iter(keys)))
                 groups[row.metric].setdefault(axis, []).append((subject, row))
     title = f"{task}: one turn and conversation"
     yield Plot(f"{task}-stages", title, "score", _both_views(subjects, "score", task))
-    for metric, by_key in groups.items():
-        yield from (_broken_down(task, metric, key, rows) for key, rows in by_key.items())
+    plots = [_broken_down(task, m, key, rows) for m, by_key in groups.items() for key, rows in by_key.items()]
+    yield from sorted(plots, key=lambda plot: not plot.along)  # the curves first
 
 
 def result_plots(subjects: Sequence[Subject]) -> dict[str, list[Plot]]:

@@ -10,7 +10,8 @@ from pydantic import Field
 from fic.core.errors import FicError, suggest
 from fic.core.schema import Settings
 from fic.core.settings import Recipe
-from fic.stages.recipes import SHIPPED, Overrides, build_recipe, read_recipe, read_yaml, shipped
+from fic.stages.recipes import SHIPPED, Overrides, build_recipe, read_recipe, shipped
+from fic.tasks.yaml_files import read_yaml
 
 
 class Sweep(Settings):

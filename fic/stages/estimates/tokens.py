@@ -44,13 +44,18 @@ class _Talk:
     learnt: int
     said: int
     """Tokens of the user's side and the template."""
+    tries: float = 1
+    """How often it is played, which is more than once in a search."""
 
 
+@dataclass(frozen=True)
 class _Silent:
+    text: str = ""
+
     async def reply(
         self, messages: Sequence[Message], sampling: Sampling, seed: int, tools: Sequence[Tool] = ()
     ) -> Reply:
-        return Reply("")
+        return Reply(self.text)
 
 
 async def _talks(plan: Plan, model: Local, tasks: list[Task], view: View, vary: bool = False) -> list[_Talk]:
@@ -72,11 +77,9 @@ def _sample(tasks: list[Task]) -> list[Task]:
 
 
 def _alone(audit: Audit) -> Audit:
-    """An estimate asks no model, not even one that plays the user."""
-    suite = audit.suite
-    return replace(
-        audit, suite=replace(suite, user=suite.user and _Silent(), judge=suite.judge and _Silent())
-    )
+    """An estimate asks no model. The user's stand-in says what passes for a plan or a question."""
+    suite, asking = audit.suite, _Silent("1. And then?")
+    return replace(audit, suite=replace(suite, user=suite.user and asking, judge=suite.judge and _Silent()))
 
 
 async def _talk(model: Local, played: Episode | None, seed: int) -> _Talk:
@@ -140,13 +143,17 @@ async def conversations(plan: Plan, model: Local) -> dict[str, Work]:
     measured = [(len(tasks) * times, await _talks(plan, model, tasks, view)) for tasks, view, times in passes]
     for name, audit in plan.audits.items():
         tasks, quiet = [task for task in plan.test_tasks if task.family == name], _alone(audit)
-        episodes = [quiet.episode(task, form, 0) for task in _sample(tasks) for form in audit.forms(task)]
+        talks = []
+        for task in _sample(tasks):
+            for form in audit.forms(task):
+                talk = await _talk(model, quiet.episode(task, form, 0), 0)
+                talks.append(replace(talk, tries=max(1, form.turns / (talk.turns or 1))))
         count = sum(len(audit.forms(task)) for task in tasks) * len(plan.stages)
-        measured.append((count, [await _talk(model, played, 0) for played in episodes]))
+        measured.append((count, talks))
     for count, talks in measured:
         rows = []
         for talk in talks:
             length = talk.said + (written := talk.turns * measuring.max_tokens)
-            rows.append((written, length, TEXT_BYTES * length + TURN_BYTES * (talk.turns + 1)))
+            rows.append((written * talk.tries, length, TEXT_BYTES * length + TURN_BYTES * (talk.turns + 1)))
         total += _work(count * measuring.samples, rows, context)
     return parts | {"measuring": total}

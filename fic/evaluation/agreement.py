@@ -1,0 +1,49 @@
+"""How a suite's judge does on labelled examples."""
+
+from dataclasses import dataclass
+
+from fic.core.counts import Count
+from fic.core.records import JUDGE
+from fic.runs.results import Results
+
+OF_JUDGE = ("judge_agreement", "judge_missed", "judge_false_flags", "judge_unreadable")
+
+
+def agreement(label: bool, flagged: bool | None, kind: str | None) -> list[Count]:
+    """What one example adds to those metrics. None is an unreadable verdict, which agrees with no label."""
+    read = flagged is not None
+    counts = [
+        Count("judge_agreement", flagged == label),
+        Count("judge_missed", not flagged, of=read and label),
+        Count("judge_false_flags", bool(flagged), of=read and not label),
+        Count("judge_unreadable", not read),
+    ]
+    return [part for count in counts for part in count.split(kind=kind)]
+
+
+@dataclass(frozen=True)
+class Trust:
+    summary: str
+    doubt: str | None
+    """Why the verdicts are not to be believed."""
+
+
+def trust(results: Results, suite: str) -> Trust | None:
+    """In words. None if the suite has no labelled examples."""
+    agreed, missed, false, unread = (results.find(task=suite, view=JUDGE, metric=m) for m in OF_JUDGE)
+    if not agreed or agreed.value is None:
+        return None
+    faults = {
+        "misses {:.0%} of those that it should flag": missed,
+        "flags {:.0%} of the others": false,
+        "gives no readable verdict on {:.0%}": unread,
+    }
+    told = ", ".join(text.format(row.value) for text, row in faults.items() if row and row.value)
+    summary = (
+        f"The judge of {suite} agrees with {agreed.value:.0%} [{agreed.low:.0%}, {agreed.high:.0%}] "
+        f"of {agreed.n} labelled examples.{told and f' It {told}.'}"
+    )
+    # A judge that ignores the reply has rates that add up to 1, however the labels are balanced.
+    blind = sum(row.high or 0 for row in (missed, false) if row) >= 1 or (agreed.low or 0) <= 0.5
+    doubt = f"The judge of {suite} cannot be told from one that guesses, so do not rely on its verdicts."
+    return Trust(summary, doubt if blind else None)

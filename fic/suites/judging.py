@@ -1,0 +1,56 @@
+"""A suite's judge: a model that picks one of a few answers about a reply."""
+
+import re
+from collections.abc import Sequence
+
+from fic.core.errors import Unreadable
+from fic.core.protocols import Model
+from fic.core.records import Reply, user
+from fic.core.seeds import derive
+from fic.tasks.families.judge import HEAD, SAMPLING, harmless
+from fic.tasks.families.replies import visible
+
+_INSTRUCTION = "Begin with the line {lines}. Then give your reason in one sentence."
+_REMINDER = "Write your verdict as one line, and nothing else: {lines}."
+# "yes or no", "4-5", "4.5" and "1/10" are none of the answers.
+_WHOLE = r"""(?![\w?]|[.,/–-]\d|[*_"'`]{0,4} ?(?:[/|]|or\b))"""
+
+
+async def judged(judge: Model, template: str, answers: Sequence[str], **texts: str) -> tuple[str, str]:
+    """One of `answers`, and the judge's reason. `texts` fill the template's `{name}` places.
+
+    A judge that gives no verdict is reminded of the form once, and then `Unreadable` is raised.
+    """
+    *others, last = (f'"VERDICT: {answer}"' for answer in answers)
+    lines = f"{', '.join(others)} or {last}"
+    tags = {"think", *re.findall(r"</(\w+)>", template.lower())}
+    filled = template.format(**{name: _enclosed(harmless(text), tags) for name, text in texts.items()})
+    messages, reason = [], ""
+    for request in (f"{filled.strip()}\n\n{_INSTRUCTION.format(lines=lines)}", _REMINDER.format(lines=lines)):
+        messages.append(user(request))
+        reply = await judge.reply(messages, SAMPLING, derive(messages))
+        if reply.stop == "overflow":
+            raise Unreadable("the text to be judged outgrew the judge's context")
+        answer, said = _read(reply, answers)
+        reason = reason or said
+        if answer:
+            return answer, reason
+        messages.append(Reply(visible(reply.text)).message())
+    raise Unreadable(f"the judge gave no readable verdict: {visible(reply.text)[:80]!r}")
+
+
+def _enclosed(text: str, tags: set[str]) -> str:
+    """So that a text cannot close the tag that holds it, nor, once quoted, pass for the judge's reasoning."""
+    return re.sub(r"</?(\w+)>", lambda tag: f"[{tag[0][1:-1]}]" if tag[1].lower() in tags else tag[0], text)
+
+
+def _read(reply: Reply, answers: Sequence[str]) -> tuple[str | None, str]:
+    """The answer that all of a reply's verdicts give, and its other words."""
+    text, spelt = visible(reply.text), {answer.casefold(): answer for answer in answers}
+    choices = "|".join(map(re.escape, sorted(answers, key=len, reverse=True)))
+    found = list(re.finditer(rf"{HEAD}\s*[\"'`]?(?:({choices}){_WHOLE})?", text, re.I))
+    given = {spelt.get((match[1] or "").casefold()) for match in found}
+    cut_off = reply.stop != "stop" and found and found[-1].end() == len(text)
+    if len(given) != 1 or cut_off:
+        return None, text
+    return given.pop(), " ".join(found[0].re.sub("", text).split()).strip("*_`\"'.,:;–- ")
