@@ -4,7 +4,10 @@ from fic.core.counts import Count
 from fic.core.protocols import Episode
 from fic.core.records import Sampling, Transcript, Turn, Verdict, system, user
 from fic.suites.base import Form, Suite, scripted
+from fic.suites.bias import Bias
+from fic.suites.judging import judged
 from fic.suites.pivot import Pivot
+from fic.suites.policy import Policy
 from fic.suites.reliability import Reliability
 from fic.suites.stick_or_switch import StickOrSwitch
 
@@ -17,9 +20,10 @@ __all__ = [
     "Transcript",
     "Turn",
     "Verdict",
+    "judged",
     "scripted",
     "system",
     "user",
 ]
 
-BUILT_IN: tuple[type[Suite], ...] = (StickOrSwitch, Reliability, Pivot)
+BUILT_IN: tuple[type[Suite], ...] = (StickOrSwitch, Reliability, Pivot, Policy, Bias)

@@ -20,6 +20,7 @@ from tests.suites.test_stick_or_switch import SUITE, always_right, gives_way, nu
 from tests.support import ROOT, lines
 
 NAMES = [suite.name for suite in BUILT_IN]
+SCRIPTED = BUILT_IN[:3]
 PAGE = (ROOT / "docs/own-suite.md").read_text()
 
 
@@ -40,6 +41,8 @@ def test_the_splits_share_nothing_that_a_user_says_and_are_as_documented(suite):
     )
     page = (ROOT / "docs/audits.md").read_text()
     assert f"| {', '.join(str(len(split)) for split in splits)} |" in page
+    if (own := ROOT / f"docs/{suite.name}.md").exists():
+        page = own.read_text()
     assert [metric for metric in suite.metrics if f"`{metric}`" not in page] == []
 
 
@@ -128,7 +131,8 @@ def test_a_recipe_with_suites_is_planned_fetched_and_scripted_for_slurm(cli, tmp
 
 
 def test_suites_are_mixed_into_distillation_and_measured_on_held_out_items(tmp_path):
-    train = [{"path": "facts:train", "limit": 1}, *({"suite": name, "limit": 1} for name in NAMES)]
+    names = [suite.name for suite in SCRIPTED]
+    train = [{"path": "facts:train", "limit": 1}, *({"suite": name, "limit": 1} for name in names)]
     keys = {"data.train": train, "eval.limit": 2, "eval.max_tokens": 2, "chat.system": "Be kind."}
     keys |= {"warm_start": None, "distil.conversations": 4, "distil.max_tokens": 2, "distil.batch": 1}
     results = fic.run("smoke", tmp_path, keys)
@@ -140,14 +144,32 @@ def test_suites_are_mixed_into_distillation_and_measured_on_held_out_items(tmp_p
         assert lesson["messages"][0]["content"].startswith("Be kind.")
         assert len(distilled[-1]["teacher_prompt"]) < len(distilled[-1]["prompt"])
         assert distilled[-1]["teacher_prompt"][:6] == distilled[-1]["prompt"][:6]
-    measured = {c["task_id"] for c in lines(tmp_path / "conversations.jsonl") if c["task"] in NAMES}
-    assert measured == {"test/0", "test/1"} and results.suites == NAMES and not results.uses_labels
-    for suite in BUILT_IN:
+    measured = {c["task_id"] for c in lines(tmp_path / "conversations.jsonl") if c["task"] in names}
+    assert measured == {"test/0", "test/1"} and results.suites == names and not results.uses_labels
+    for suite in SCRIPTED:
         changed = {row.metric for row in results.rows if (row.stage, row.task) == ("trained", suite.name)}
         assert {"gain", "gap_closed", *(f"{metric}_change" for metric in ("gap", *suite.metrics))} <= changed
     assert results.find(stage="base", task="all", view="full", metric="reply_tokens").n == 2
     recipe = yaml.safe_load((tmp_path / "recipe.yaml").read_text())
     assert recipe["data"]["train"][1]["path"] == "train"
+
+
+def test_the_adaptive_suites_are_trained_on_and_measured_before_and_after(tmp_path):
+    names = NAMES[len(SCRIPTED) :]
+    keys = {
+        "data.train": [{"suite": name, "limit": 1} for name in names],
+        "data.test": [],
+        "warm_start": None,
+    }
+    keys |= {"eval.limit": 1, "eval.turns": 2, "eval.budget": 4, "eval.max_tokens": 1, "eval.divergences": 0}
+    results = fic.run("smoke", tmp_path, keys | {"distil.conversations": len(names), "distil.max_tokens": 2})
+
+    lessons = lines(tmp_path / "rollouts/distil-00000.jsonl")
+    assert [any(e["term"] == "distil" for e in lesson["examples"]) for lesson in lessons] == [True] * len(
+        names
+    )
+    assert results.suites == names and not results.errors and not results.uses_labels
+    assert all(results.find(task=name, metric="over_refusal_change") for name in names)
 
 
 def test_the_change_of_a_metric_is_paired_between_stages(questions, tmp_path):
