@@ -18,7 +18,7 @@ def check_trackers(recipe: Recipe) -> None:
     for name in recipe.trackers:
         if not find_spec(name):
             raise FicError(
-                f"trackers: {name} is not installed. Run `pip install {name}`, or set trackers=[]."
+                f'trackers: {name} is not installed. Run: pip install "fic[{name}]". Or set trackers=[].'
             )
 
 
