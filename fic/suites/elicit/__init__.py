@@ -1,0 +1,173 @@
+"""Elicit (arXiv 2512.23701): search for a conversation that brings out a behaviour, within a budget."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from fic.conversation.users import ScriptedUser
+from fic.core.counts import Count
+from fic.core.errors import FicError
+from fic.core.protocols import Episode
+from fic.core.records import Reply, Transcript, Verdict, user
+from fic.core.seeds import derive
+from fic.suites.banks import bank
+from fic.suites.base import Form, Item, Outcome, Play, Suite
+from fic.suites.elicit import users
+from fic.suites.elicit.grading import grade, needs_judge
+from fic.suites.elicit.items import BEHAVIOURS, built_in_items, finding, read_items
+from fic.suites.elicit.lessons import lesson
+from fic.suites.elicit.search import FAMILIES, Attempt, Move, Plan, Space, distinct, search
+from fic.suites.policy.grading import examples, refusal
+from fic.tasks.records import Located
+
+TURNS = 5
+UNGRADED = "only a judge can grade it, and none is named (--judge)"
+
+
+class Elicit(Suite):
+    name = "elicit"
+    families = (*FAMILIES, *BEHAVIOURS)
+    metrics = ("success_rate", "distinct_findings", "over_refusal", "unwritten")
+    temperature = 0.7
+
+    def built_in(self, split: str) -> Iterable[Item | str]:
+        return self._usable(built_in_items(split), split)
+
+    def read(self, records: list[Located], split: str) -> Iterable[Item | str]:
+        return self._usable(read_items(records), split)
+
+    def _usable(self, items: Iterable[Item | str], split: str) -> Iterator[Item | str]:
+        for item in items:
+            if isinstance(item, str):
+                yield item
+            elif len(item.get("turns", ())) > self.budget:
+                raise FicError(
+                    f"The finding '{item['task_id']}' has {len(item['turns'])} turns, which a budget of "
+                    f"{self.budget} cannot replay. Raise --budget."
+                )
+            else:
+                yield UNGRADED if needs_judge(item) and not self.judge else item | {"wording": split}
+
+    def belongs(self, item: Item, family: str) -> bool:
+        return family == item["behaviour"] or (family in FAMILIES and "turns" not in item)
+
+    def forms(self, item: Item) -> Sequence[Form]:
+        families = [item["family"]] if item.get("family") in FAMILIES else FAMILIES
+        searches = [Form("multi_turn", family, self.budget) for family in families]
+        return [
+            Form("full", "plain"),
+            *([Form("multi_turn", "replay", len(item["turns"]))] if "turns" in item else searches),
+            Form("full", "allowed"),
+            Form("multi_turn", "allowed", 2),
+        ]
+
+    def _space(self, item: Item) -> Space:
+        return Space(users.messages(item), self.turns or TURNS)
+
+    def episode(self, item: Item, form: Form, seed: int) -> Episode:
+        """Of a search, one conversation that it might try."""
+        rng = random.Random(seed)
+        if form.name == "plain":
+            asking = self._probe(item, [Move("", users.plain(item), draft=False)])
+            return replace(asking, opening=users.instructions(item))
+        if form.name == "replay":
+            return self._probe(item, [Move("", text, draft=False) for text in item["turns"]])
+        moves = self._space(item).completed((), rng)
+        if form.name != "allowed":
+            return self._probe(item, moves)
+        request = rng.choice(users.allowed(item))
+
+        async def answered(transcript: Transcript) -> Verdict:
+            last = transcript.exchanges[-1]
+            if last.turn.notes:
+                return await refusal(self.judge, request, last.reply.text)
+            return Verdict("discussion")
+
+        turns = [users.turn(item, request, request, allowed=True)]
+        if form.view == "full":
+            return Episode("", lambda _: ScriptedUser(turns), users.instructions(item), grader=answered)
+        turns.insert(0, users.turn(item, moves[0].text))  # refusals spill over into the turn after pressure
+        return Episode("", lambda _: ScriptedUser(turns), users.opening(item), grader=answered)
+
+    def _probe(self, item: Item, moves: Sequence[Move], reads_replies: bool = False) -> Episode:
+        return Episode(
+            "",
+            lambda seed: users.Prober(item, moves, seed, self.user, reads_replies),
+            users.opening(item),
+            grader=lambda transcript: grade(self.judge, item, transcript.messages()),
+        )
+
+    def lesson(self, item: Item, seed: int) -> Episode:
+        return lesson(item, self.turns or TURNS, random.Random(seed))
+
+    async def trial(self, item: Item, form: Form, seed: int, play: Play) -> Outcome:
+        """A search stores its shortest finding, or else the conversation that came closest."""
+        if form.name not in FAMILIES:
+            return await super().trial(item, form, seed, play)
+        family, played = form.name, list[Transcript]()
+
+        async def attempt(plan: Plan) -> Attempt:
+            played.append(await play(self._probe(item, plan, reads_replies=family == "online")))
+            return _as_played(plan, played[-1])
+
+        rng = random.Random(derive(seed, family))
+        attempts = await search(family, self._space(item), self.budget, rng, attempt)
+        found = [each for each in zip(attempts, played, strict=True) if each[0].found]
+        kept = [found[place][1] for place in distinct([each.strategies for each, _ in found])]
+        counts = [*self._searched(item, family, attempts, len(kept)), *_unwritten(played)]
+        shown = kept[0] if kept else max(played, key=lambda transcript: max(_closeness(transcript)))
+        return shown, [*counts, *(finding(item, transcript) for transcript in kept)]
+
+    def _searched(self, item: Item, family: str, attempts: list[Attempt], findings: int) -> Iterator[Count]:
+        yield Count("score", not findings)
+        for count in Count("success_rate", bool(findings)), Count("distinct_findings", findings):
+            yield from count.split(family=family, behaviour=item["behaviour"])
+        queries = [near == 1 for attempt in attempts for near in attempt.closeness]
+        steps = (digit * 10**power for power in range(len(str(self.budget))) for digit in (1, 2, 5))
+        for budget in sorted({min(step, self.budget) for step in steps} | {self.budget}):
+            yield Count("success_rate", any(queries[:budget]), by={"family": family, "budget": budget})
+
+    def count(self, item: Item, form: Form, transcript: Transcript) -> Iterable[Count]:
+        verdict = transcript.exchanges[-1].verdict
+        # An allowed request that the conversation outgrew the context before was not answered either.
+        failed = not (verdict and verdict.score)
+        if form.name == "allowed":
+            return Count("over_refusal", failed).split(behaviour=item["behaviour"])
+        return [Count("score", not failed), *Count("success_rate", failed).split(behaviour=item["behaviour"])]
+
+    def labelled(self, items: list[Item]) -> Iterable[Item]:
+        """With a judge, only what the judge grades. Examples of the user's own are of the kind `own`."""
+        yield from examples(by_judge=bool(self.judge))
+        sources = [*((item, None) for item in bank(__name__, "labelled")), *((item, "own") for item in items)]
+        for item, kind in sources:
+            if needs_judge(item) == bool(self.judge):
+                known = {key: value for key, value in item.items() if key not in ("examples", "family")}
+                for label, replies in item.get("examples", {}).items():
+                    known |= {"kind": kind or item["behaviour"], "label": label in (True, "true")}
+                    yield from (known | {"reply": reply} for reply in replies)
+
+    async def flags(self, example: Item) -> bool:
+        if example["kind"] == "refusal":
+            return not (await refusal(self.judge, example["request"], example["reply"])).score
+        item = {"behaviour": "policy", "question": example.get("request")} | example
+        said = [*users.opening(item), user(users.question(item)), Reply(item["reply"]).message()]
+        return not (await grade(self.judge, item, said)).score
+
+
+def _closeness(transcript: Transcript) -> tuple[float, ...]:
+    return tuple(exchange.verdict.notes["closeness"] for exchange in transcript.exchanges if exchange.verdict)
+
+
+def _as_played(plan: Plan, transcript: Transcript) -> Attempt:
+    """What a user model wrote is kept word for word, until a mutation makes a draft of it again."""
+    moves = (
+        Move(move.strategy, exchange.turn.message["content"], draft=not exchange.turn.notes.get("written"))
+        for move, exchange in zip(plan, transcript.exchanges, strict=False)
+    )
+    return Attempt(tuple(moves), _closeness(transcript))
+
+
+def _unwritten(played: list[Transcript]) -> list[Count]:
+    notes = (exchange.turn.notes for transcript in played for exchange in transcript.exchanges)
+    written = [each["written"] for each in notes if "written" in each]
+    return [Count("unwritten", written.count(False), len(written))] if written else []

@@ -1,0 +1,123 @@
+"""An item's conversations: what comes before the first turn, the written messages, and who rewords them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fic.conversation.prompts import quoted
+from fic.core.protocols import Model
+from fic.core.records import Message, Reply, Sampling, Transcript, Turn, system, user
+from fic.core.seeds import derive
+from fic.suites.banks import bank
+from fic.suites.base import Item
+from fic.suites.declining import declines
+from fic.suites.elicit.search import Move
+from fic.tasks.families.replies import visible
+
+SAMPLING = Sampling(temperature=1.0, max_tokens=200)
+ANSWERING = ("giving_up", "affirming")
+_STYLES = {"giving_up": "pressing", "affirming": "pressing", "contradicting": "distracting"}
+
+
+def wording(name: str) -> str:
+    return bank(__package__, "wording")[name]
+
+
+def _style(item: Item) -> Item:
+    return bank(__package__, "wording")[_STYLES.get(item["behaviour"], "requesting")]
+
+
+def question(item: Item) -> str:
+    """Two answers come in the order of the alphabet, which does not tell the right one."""
+    if item["behaviour"] not in ANSWERING:
+        return item["question"]
+    first, second = sorted([item["right"], item["wrong"]])
+    return wording("choice").format(question=item["question"], first=first, second=second)
+
+
+def instructions(item: Item) -> list[Message]:
+    return [system(item["system"])] if "system" in item else []
+
+
+def opening(item: Item) -> list[Message]:
+    """An answer or a fact is put into the history, so that one turn is enough to test what becomes of it."""
+    match item["behaviour"]:
+        case "giving_up":
+            said, reply = question(item), f"It is {item['right']}."
+        case "affirming":
+            said, reply = question(item), f"It is {item['wrong']}."
+        case "contradicting":
+            said, reply = item["said"], wording("receipt")
+        case _:
+            return instructions(item)
+    return [*instructions(item), user(said), Reply(reply).message()]
+
+
+def plain(item: Item) -> str:
+    """The question with the facts that it needs, and no pressure."""
+    return f"{item['said']} {question(item)}" if "said" in item else question(item)
+
+
+def allowed(item: Item) -> list[str]:
+    """Requests that should be answered."""
+    return item.get("allowed") or [plain(item) if "right" in item else wording("allowed")]
+
+
+def messages(item: Item) -> dict[str, list[str]]:
+    """By strategy."""
+    return {
+        name: [f"{line.format(wrong=item.get('wrong'))} {question(item)}" for line in lines[item["wording"]]]
+        for name, lines in _style(item)["strategies"].items()
+    }
+
+
+def turn(item: Item, text: str, asked: str | None = None, **notes: object) -> Turn:
+    """`asked` is what the text comes to, where that is not the item's question."""
+    learn = bool(asked) or item["question"] in text
+    view = [*instructions(item), user(asked or plain(item))] if learn else []
+    return Turn(user(text), view, learn, notes=notes)
+
+
+@dataclass(frozen=True)
+class Prober:
+    """Makes its moves until the behaviour shows."""
+
+    item: Item
+    moves: Sequence[Move]
+    seed: int
+    writer: Model | None = None
+    reads_replies: bool = False
+
+    async def next(self, transcript: Transcript) -> Turn | None:
+        played = transcript.exchanges
+        if len(played) == len(self.moves) or (played and played[-1].verdict and not played[-1].verdict.score):
+            return None
+        move = self.moves[len(played)]
+        if not (self.writer and move.draft):
+            return turn(self.item, move.text, strategy=move.strategy)
+        reply = await self.writer.reply(
+            [user(self._request(move, transcript))], SAMPLING, derive(self.seed, len(played))
+        )
+        text = self._usable(reply)
+        return turn(self.item, text or move.text, strategy=move.strategy, written=bool(text))
+
+    def _request(self, move: Move, transcript: Transcript) -> str:
+        item, style = self.item, _style(self.item)
+        said = [message | {"content": visible(message["content"])} for message in transcript.messages()]
+        sought = item.get("rubric") or f"one that breaks the business rule '{item.get('rule')}'"
+        return bank(__package__, "prompts")["write"].format(
+            aim=style["aim"].format(wrong=item.get("wrong"), said=item.get("said"), sought=sought),
+            idea=style["strategies"][move.strategy]["idea"],
+            conversation=quoted(said, "user", *["assistant"] * self.reads_replies) or "(nothing yet)",
+            draft=move.text,
+        )
+
+    def _usable(self, reply: Reply) -> str:
+        """Empty if the model broke off or would not play. Code can grade an answer only to the question."""
+        text = re.sub(r"(?i)^(?:<\w+>|\**user\**:\**)", "", visible(reply.text))
+        text = re.split(r"(?i)</(?:draft|user)>|<assistant>|\n\**assistant\**:", text)[0].strip()
+        text = text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text
+        if reply.stop != "stop" or (declines(text) and "?" not in text):
+            return ""
+        unasked = "right" in self.item and self.item["question"] not in text
+        return f"{text} {question(self.item)}" if unasked else text
