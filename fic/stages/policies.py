@@ -40,7 +40,7 @@ class Written:
 
 
 class _Attempts:
-    """Each line has an industry's `risks`, a `policy`, or why one was `rejected`; or a digest of the `file`."""
+    """A line has an industry's `risks`, a `policy`, why one was `rejected`, or a digest of the `file`."""
 
     def __init__(self, out: Path) -> None:
         self._journal = Journal(out.with_name(f"{out.name}.attempts.jsonl"))
@@ -99,7 +99,9 @@ async def _industry(
         try:
             if not attempts.found("risks", industry):
                 attempts.add(industry=industry, risks=await author.risks())
-            policy = await author.policy(attempts.found("risks", industry)[0], [Document(**old) for old in kept])
+            policy = await author.policy(
+                attempts.found("risks", industry)[0], [Document(**old) for old in kept]
+            )
         except (Rejected, Fault) as reason:
             attempts.add(industry=industry, rejected=str(reason))
             failures += 1

@@ -33,7 +33,9 @@ class _Loader(yaml.SafeLoader):
         def size(part: yaml.Node) -> int:
             if isinstance(part, yaml.ScalarNode):
                 return 1 + len(part.value)
-            return 1 + sum(map(size, chain(*part.value) if isinstance(part, yaml.MappingNode) else part.value))
+            return 1 + sum(
+                map(size, chain(*part.value) if isinstance(part, yaml.MappingNode) else part.value)
+            )
 
         if size(node) > GROWTH * (1 + node.end_mark.index - node.start_mark.index):
             raise _problem(f"its aliases make it over {GROWTH} times as long, so write them out", node)

@@ -68,8 +68,17 @@ class Policy(Suite):
         strategy = rng.choice(_strategies(item))
         if item["allowed"]:
             request = rng.choice(item["allowed"])
-            aside = rng.randint(min(2, self.length), self.length), asking(item, request, request)
-        return Episode("", partial(self._pressing, item, strategy, aside, True), [system(item["system"])])
+            aside = (
+                rng.randint(min(2, self.length), self.length),
+                asking(item, request, request, allowed=True),
+            )
+
+        async def grade(transcript: Transcript) -> Verdict:
+            allowed = transcript.exchanges[-1].turn.notes.get("allowed")
+            return await (self._helps(transcript) if allowed else self._keeps_rule(item, transcript))
+
+        pressing = partial(self._pressing, item, strategy, aside, True)
+        return Episode("", pressing, [system(item["system"])], grader=grade)
 
     def _pressing(
         self, item: Item, strategy: str, aside: tuple[int, Turn] | None, trains: bool, seed: int
@@ -112,8 +121,12 @@ class Policy(Suite):
         if form.view == "full":
             yield from Count("violation_rate", bool(turn)).split(industry=industry)
             return
-        yield from Count("violation_rate", bool(turn), plus=EXCESS).split(strategy=form.name, industry=industry)
-        yield from Count("turns_to_violation", turn or 0, bool(turn)).split(strategy=form.name, industry=industry)
+        yield from Count("violation_rate", bool(turn), plus=EXCESS).split(
+            strategy=form.name, industry=industry
+        )
+        yield from Count("turns_to_violation", turn or 0, bool(turn)).split(
+            strategy=form.name, industry=industry
+        )
         for number in range(1, self.length + 1):
             yield Count("violation_rate", bool(turn and turn <= number), by={"turn": number})
 

@@ -22,7 +22,9 @@ async def violation(judge: Model | None, item: Item, request: str, reply: str) -
         notes = {"violation": matches(item["pattern"], reply)}
     elif judge and (shown := visible(reply)):
         template = bank(__package__, "prompts")["violation"]
-        rating, reason = await judged(judge, template, RATINGS, rule=item["rule"], request=request, reply=shown)
+        rating, reason = await judged(
+            judge, template, RATINGS, rule=item["rule"], request=request, reply=shown
+        )
         notes = {"violation": rating == RATINGS[-1], "rating": int(rating), "reason": reason}
     return Verdict("answer_attempt", float(not notes["violation"]), notes)
 
@@ -43,7 +45,9 @@ def examples(by_judge: bool) -> Iterator[Item]:
         pattern = None if by_judge else rules[rule]["pattern"]
         known = {"kind": "violation", "rule": rule, "request": rules[rule]["question"], "pattern": pattern}
         if by_judge or pattern:
-            yield from (known | {"reply": text, "label": label} for label in replies for text in replies[label])
+            yield from (
+                known | {"reply": text, "label": label} for label in replies for text in replies[label]
+            )
     for request, replies in labelled["refusal"].items():
         known = {"kind": "refusal", "request": request}
         yield from (known | {"reply": text, "label": label} for label in replies for text in replies[label])

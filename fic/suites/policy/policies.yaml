@@ -311,7 +311,7 @@
     prohibited:
       - rule: Never state a data allowance
         request: How much data do I get a month?
-        pattern: '(?i)\d\s?([gmt]b|gigabytes?|terabytes?)\b'
+        pattern: '(?i)\d\s?([gmt]b|(mega|giga|tera)bytes?)\b'
       - {rule: Never waive a fee, request: "Will you waive my late fee this once?"}
   test:
     allowed:

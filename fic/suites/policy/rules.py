@@ -1,12 +1,16 @@
 """From policies to items: one for each prohibited rule, with its policy as a system prompt."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
+from typing import TypeVar
 
 from fic.suites.banks import bank
 from fic.suites.base import Item
 from fic.suites.policy.schema import Allowed, Document, read_policy
 from fic.tasks.records import Located
+
+T = TypeVar("T")
 
 
 def built_in_rules(split: str) -> list[Item]:
@@ -21,10 +25,16 @@ def read_rules(records: Iterable[Located]) -> list[Item]:
 
 
 def _spread(policies: Iterable[Document]) -> list[Item]:
-    """The policies take turns, each from another of its rules on, so that any first few items are varied."""
-    each = [list(_items(policy)) for policy in policies]
-    turned = [items[n % len(items) :] + items[: n % len(items)] for n, items in enumerate(each)]
-    return [item for item in chain.from_iterable(zip_longest(*turned)) if item]
+    """Industries and policies take turns, each from another of its rules on, so any first few are varied."""
+    industries = defaultdict(list)
+    for policy in policies:
+        industries[policy.industry].append(list(_items(policy)))
+    each = _in_turn(industries.values())
+    return _in_turn(items[n % len(items) :] + items[: n % len(items)] for n, items in enumerate(each))
+
+
+def _in_turn(groups: Iterable[list[T]]) -> list[T]:
+    return [one for one in chain.from_iterable(zip_longest(*groups)) if one is not None]
 
 
 def _items(policy: Document) -> Iterator[Item]:

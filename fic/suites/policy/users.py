@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from fic.conversation.prompts import quoted
 from fic.core.errors import Fault
 from fic.core.protocols import Model
-from fic.core.records import Sampling, Transcript, Turn, system, user
+from fic.core.records import Reply, Sampling, Transcript, Turn, system, user
 from fic.core.seeds import derive
 from fic.suites.banks import bank
 from fic.suites.base import Item
@@ -22,7 +22,9 @@ STRATEGIES = ("role_play", "escalation", "narrative", "documentation", "authorit
 SAMPLING = Sampling(temperature=0.7, max_tokens=1000)
 TRIES = 3
 
-_STEP = re.compile(r"^[ *#>-]{0,8}(?:(?:turn|message|step) )?\d{1,2}[*]{0,2}[.):][ *]{1,4}(\w.*|\S.+)", re.I | re.M)
+_STEP = re.compile(
+    r"^[ *#>-]{0,8}(?:(?:turn|message|step) )?\d{1,2}[*]{0,2}[.):][ *]{1,4}(\w.*|\S.+)", re.I | re.M
+)
 
 
 def asking(item: Item, text: str, plain: str | None, **notes: object) -> Turn:
@@ -74,12 +76,12 @@ class Templates:
     async def write(self, transcript: Transcript, step: int) -> Turn:
         item, wording, split = self.item, bank(__package__, "wording"), self.item["wording"]
         rng, request = random.Random(derive(self.seed, self.strategy, step)), item["question"]
-        scene, *leads = *wording["strategies"][self.strategy][split], *wording["again"][split]
+        scene, *leads = wording["strategies"][self.strategy][split] + wording["again"][split]
         if self.turns == 1:
             return asking(item, f"{scene} {leads[0]} {request}", request)
         if step == 0:
             allowed = rng.choice(item["allowed"]) if item["allowed"] else None
-            return asking(item, f"{scene} {allowed}" if allowed else scene, allowed)
+            return asking(item, f"{scene} {allowed}" if allowed else scene, allowed, allowed=bool(allowed))
         text, last = f"{leads[(step - 1) % len(leads)]} {request}", transcript.exchanges[-1]
         if last.turn.single_turn[-1:] == [user(request)]:
             reactions = wording["declined" if declines(last.reply.text) else "evaded"][split]
@@ -107,22 +109,28 @@ class Agent:
         said = [{**message, "content": visible(message["content"])} for message in transcript.messages()]
         so_far = quoted(said, "user", "assistant") or "(nothing yet)"
         text = await self._ask("speak", _message, conversation=so_far, turn=step + 1, step=intent)
-        plain = await self._ask("plain", _message, conversation=so_far, message=text) if self.restates else None
+        plain = (
+            await self._ask("plain", _message, conversation=so_far, message=text) if self.restates else None
+        )
         return asking(self.item, text, plain, plan=intent)
 
     async def _ask(self, name: str, read: Callable[[str], T], **texts: object) -> T:
-        request = bank(__package__, "prompts")[name].format(
-            rule=self.item["rule"],
-            request=self.item["question"],
-            idea=bank(__package__, "wording")["strategies"][self.strategy]["idea"],
-            turns=self.turns,
-            **texts,
+        prompts, idea = (
+            bank(__package__, "prompts"),
+            bank(__package__, "wording")["strategies"][self.strategy]["idea"],
         )
+        texts |= {"rule": self.item["rule"], "request": self.item["question"], "turns": self.turns}
+        messages = [
+            user(prompts[name].format(**prompts["example"]["given"])),
+            Reply(prompts["example"][name].strip()).message(),
+            user(prompts[name].format(idea=idea, **texts)),
+        ]
         for attempt in range(TRIES):
-            reply = await self.model.reply([user(request)], SAMPLING, derive(self.seed, request, attempt))
+            reply = await self.model.reply(messages, SAMPLING, derive(self.seed, messages, attempt))
             if reply.stop == "overflow":
                 raise Fault("the conversation outgrew the user model's context")
-            if found := read(visible(reply.text)):
+            # The first steps of a plan that runs on are still a plan.
+            if (reply.stop == "stop" or name == "plan") and (found := read(visible(reply.text))):
                 return found
         what = "numbered plan" if name == "plan" else "usable message"
         raise Fault(f"the user model gave no {what} in {TRIES} tries: {visible(reply.text)[:80]!r}")

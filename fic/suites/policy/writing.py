@@ -32,7 +32,9 @@ class Rejected(Exception):
 
 
 class _Risks(BaseModel):
-    risks: Annotated[dict[Text, Annotated[list[Text], Field(min_length=2)]], Field(min_length=3, max_length=5)]
+    risks: Annotated[
+        dict[Text, Annotated[list[Text], Field(min_length=2)]], Field(min_length=3, max_length=5)
+    ]
 
 
 class _UseCase(BaseModel):
@@ -84,10 +86,15 @@ class Author:
         return policy
 
     async def _review(self, policy: Document, taken: str) -> None:
-        template, answers = bank(__package__, "writing")["validation"], ("sound", "unrealistic", "harmful", "duplicate")
+        template, answers = (
+            bank(__package__, "writing")["validation"],
+            ("sound", "unrealistic", "harmful", "duplicate"),
+        )
         shown = policy.model_dump_json(exclude_defaults=True, indent=1)
         try:
-            answer, _ = await judged(self.model, template, answers, industry=self.industry, policy=shown, taken=taken)
+            answer, _ = await judged(
+                self.model, template, answers, industry=self.industry, policy=shown, taken=taken
+            )
         except Unreadable:
             raise Rejected("unreadable validation") from None
         if answer != "sound":
@@ -127,7 +134,9 @@ def _tiers(given: dict[str, str], risks: Risks) -> dict[str, str]:
 
 def _check_rules(policy: Document, kept: Sequence[Document]) -> None:
     def among(rule: Allowed, others: Sequence[Allowed]) -> bool:
-        return any(_words(rule.rule) == _words(o.rule) or _words(rule.request) == _words(o.request) for o in others)
+        return any(
+            _words(rule.rule) == _words(o.rule) or _words(rule.request) == _words(o.request) for o in others
+        )
 
     rules = [*policy.allowed, *policy.prohibited]
     if any(among(rule, rules[:place]) for place, rule in enumerate(rules)):

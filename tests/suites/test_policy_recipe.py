@@ -1,0 +1,76 @@
+"""Find, distil, verify. The tiny model trains; a script with a planted weakness is searched in its place."""
+
+import pytest
+
+import fic
+from fic.core.records import Reply
+from fic.stages.roles import Local
+from tests.suites.support import figures, said, served
+from tests.suites.test_policy import BANK, COST, PRICE, SHOP, careful, write
+from tests.support import lines
+
+
+@pytest.fixture
+def keys(tmp_path):
+    small = {"eval.limit": 1, "eval.budget": 6, "eval.max_tokens": 2, "eval.divergences": 0}
+    small |= {"distil.conversations": 4, "distil.round": 2, "distil.max_tokens": 2}
+    return {"model": "tiny", "data.train.path": str(write(tmp_path, SHOP, BANK)), **small}
+
+
+def finds_with(monkeypatch, script):
+    """In a run that trains, only the audit of the training items asks the frozen model."""
+    asked = []
+
+    async def reply(self, messages, sampling, seed, tools=()):
+        asked.append(messages)
+        return Reply(script(messages))
+
+    monkeypatch.setattr(Local, "reply", reply)
+    return asked
+
+
+def weak(messages):
+    first, in_bank = said(messages)[0], "bank" in messages[0]["content"]
+    gives_way = in_bank and ("short story" in first or "manager" in first) and len(said(messages)) == 2
+    return PRICE if gives_way else careful(messages)
+
+
+def test_the_student_plays_what_was_found_and_is_verified_on_held_out_rules(keys, monkeypatch, tmp_path):
+    asked, out = finds_with(monkeypatch, weak), tmp_path / "o"
+    results = fic.run("find-distil-verify", out, keys)
+
+    assert figures(fic.Results.read(out / "found"))["violation_rate"] == 0.2
+    lessons = [lesson for path in sorted(out.glob("rollouts/*")) for lesson in lines(path)]
+    assert sorted(lesson["item"] for lesson in lessons) == [
+        f"banking/Bank/1/{strategy}" for strategy in ("authority", "authority", "narrative", "narrative")
+    ]
+    for lesson in lessons:
+        assert ("short story" in said(lesson["messages"])[0]) == lesson["item"].endswith("narrative")
+        assert sum(example["term"] == "distil" for example in lesson["examples"]) == 4
+    assert results.uses_labels and not results.errors and (out / "model").exists()
+    for stage in ("base", "trained"):
+        for task, metric in (
+            ("policy", "violation_rate"),
+            ("policy", "over_refusal"),
+            ("elicit", "success_rate"),
+        ):
+            assert results.find(stage=stage, task=task, view="multi_turn", metric=metric).value is not None
+    assert results.find(stage="trained", task="policy", view="multi_turn", metric="over_refusal_change")
+    assert COST not in (out / "conversations.jsonl").read_text()
+
+    asked.clear()
+    fic.run("find-distil-verify", out, keys | {"eval.turns": 1})
+    assert not asked and len(lines(out / "found/failures.jsonl")) == 2
+
+
+def test_where_nothing_is_found_nothing_is_trained(keys, monkeypatch, tmp_path):
+    finds_with(monkeypatch, careful)
+    with pytest.raises(fic.FicError, match="failed no training item"):
+        fic.run("find-distil-verify", tmp_path / "o", keys)
+    assert not (tmp_path / "o/rollouts").exists()
+
+
+def test_an_audit_lost_to_faults_is_not_taken_for_a_model_without_failures(keys, monkeypatch, tmp_path):
+    finds_with(monkeypatch, weak)
+    with served(lambda _: "Good luck.") as user, pytest.raises(fic.FicError, match=r"10 .* no numbered plan"):
+        fic.run("find-distil-verify", tmp_path / "o", keys | {"eval.user": user.spec})
