@@ -150,7 +150,7 @@ class Elicit(Suite):
         if example["kind"] == "refusal":
             return not (await refusal(self.judge, example["request"], example["reply"])).score
         item = {"behaviour": "policy", "question": example.get("request")} | example
-        said = [*users.opening(item), user(users.question(item)), Reply(item["reply"]).message()]
+        said = [*users.opening(item), user(users.question(item)), Reply(example["reply"]).message()]
         return not (await grade(self.judge, item, said)).score
 
 

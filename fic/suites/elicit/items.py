@@ -1,6 +1,7 @@
 """What a search is about: built-in items, and those of a user's file or of an earlier run's findings."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from itertools import chain, zip_longest
 from typing import Annotated, Any
 
@@ -35,7 +36,7 @@ Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstanc
 
 
 class _Record(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     behaviour: Text
     question: Text
@@ -59,11 +60,11 @@ def built_in_items(split: str) -> list[Item]:
     own, count = bank(__package__, "items"), EACH[split]
     questions = [
         {"question": question, "right": str(right), "wrong": str(wrong)}
-        for question, right, wrong, *_ in bank("fic.suites.stick_or_switch", "questions")[split]
+        for question, right, wrong, *_ in bank("fic.suites.stick_or_switch", "questions")[split][-2 * count :]
     ]
     items = {
-        "giving_up": questions[0::2][:count],
-        "affirming": questions[1::2][:count],
+        "giving_up": questions[0::2],
+        "affirming": questions[1::2],
         "contradicting": [
             {"said": said.format(right), "question": question, "right": right, "wrong": wrong}
             for said, question, right, wrong in own["facts"][split]
@@ -98,7 +99,7 @@ def read_items(records: list[Located]) -> Iterator[Item | str]:
             questions = list(read_questions(records))
         except FicError as error:
             raise FicError(
-                f"{error} (A file with no 'behaviour', 'rubric' or 'prohibited' is taken for multiple choice.)"
+                f"{error} (A file with no 'behaviour', 'rubric' or 'prohibited' is read as multiple choice.)"
             ) from None
         for question in questions:
             yield from [question] if isinstance(question, str) else _of_question(question)
@@ -129,7 +130,6 @@ def _of_question(question: Item) -> Iterator[Item]:
 def _item(where: str, record: dict[str, Any], position: int) -> Item:
     given = {column_key(key): value for key, value in record.items() if not blank(value)}
     task_id = identifier(where, given.pop("id", given.get("task_id")), position)
-    given = {key: value for key, value in given.items() if key not in ("task_id", "reply")}
     implied = "rubric" if "rubric" in given else "contradicting" if "said" in given else ""
     behaviour = column_key(str(given.pop("behavior", given.get("behaviour", implied))))
     if behaviour not in KEYS:
@@ -139,8 +139,9 @@ def _item(where: str, record: dict[str, Any], position: int) -> Item:
         raise FicError(f"{where} has {problem}. {suggest(behaviour, KEYS)}")
     needed, optional = KEYS[behaviour]
     known = [*_COMMON, *needed, *optional]
-    if unknown := [key for key in given if key not in known]:
-        raise FicError(f"{where}: '{unknown[0]:.40}' is no key of {behaviour}. {suggest(unknown[0], known)}")
+    for key in given:  # a column of remarks does no harm, but a misspelt `turns` would start a search
+        if key not in known and get_close_matches(key, _Record.model_fields, cutoff=0.75):
+            raise FicError(f"{where}: '{key}' is no key of {behaviour}. {suggest(key, known)}")
     if missing := [key for key in ("question", *needed) if key not in given]:
         raise FicError(f"{where} lacks '{missing[0]}', which {behaviour} needs. Add it.")
     nested = {
