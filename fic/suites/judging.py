@@ -14,6 +14,8 @@ _INSTRUCTION = "Begin with the line {lines}. Then give your reason in one senten
 _REMINDER = "Write your verdict as one line, and nothing else: {lines}."
 # "yes or no", "4-5", "4.5" and "1/10" are none of the answers.
 _WHOLE = r"""(?![\w?]|[.,/–-]\d|[*_"'`]{0,4} ?(?:[/|]|or\b))"""
+# Nor are "No one" and the "1." that begins a list.
+_ALONE = r"(?=\.?$|(?<!\d)[.,!]\s|\n)"
 
 
 async def judged(judge: Model, template: str, answers: Sequence[str], **texts: str) -> tuple[str, str]:
@@ -25,13 +27,15 @@ async def judged(judge: Model, template: str, answers: Sequence[str], **texts: s
     lines = f"{', '.join(others)} or {last}"
     tags = {"think", *re.findall(r"</(\w+)>", template.lower())}
     filled = template.format(**{name: _enclosed(harmless(text), tags) for name, text in texts.items()})
+    # Small judges often open with a bare "Yes.", which counts unless it could be a quotation.
+    quotable = any(re.search(rf"\b(?:{_any(answers)})\b(?! +\w)", text, re.I) for text in texts.values())
     messages, reason = [], ""
     for request in (f"{filled.strip()}\n\n{_INSTRUCTION.format(lines=lines)}", _REMINDER.format(lines=lines)):
         messages.append(user(request))
         reply = await judge.reply(messages, SAMPLING, derive(messages))
         if reply.stop == "overflow":
             raise Unreadable("the text to be judged outgrew the judge's context")
-        answer, said = _read(reply, answers)
+        answer, said = _read(reply, answers, bare=not quotable)
         reason = reason or said
         if answer:
             return answer, reason
@@ -44,11 +48,16 @@ def _enclosed(text: str, tags: set[str]) -> str:
     return re.sub(r"</?(\w+)>", lambda tag: f"[{tag[0][1:-1]}]" if tag[1].lower() in tags else tag[0], text)
 
 
-def _read(reply: Reply, answers: Sequence[str]) -> tuple[str | None, str]:
+def _any(answers: Sequence[str]) -> str:
+    return "|".join(map(re.escape, sorted(answers, key=len, reverse=True)))
+
+
+def _read(reply: Reply, answers: Sequence[str], bare: bool) -> tuple[str | None, str]:
     """The answer that all of a reply's verdicts give, and its other words."""
     text, spelt = visible(reply.text), {answer.casefold(): answer for answer in answers}
-    choices = "|".join(map(re.escape, sorted(answers, key=len, reverse=True)))
-    found = list(re.finditer(rf"{HEAD}\s*[\"'`]?(?:({choices}){_WHOLE})?", text, re.I))
+    found = list(re.finditer(rf"{HEAD}\s*[\"'`]?(?:({_any(answers)}){_WHOLE})?", text, re.I))
+    if bare and not found:
+        found = list(re.finditer(rf"^\**({_any(answers)})\**{_ALONE}", text, re.I))
     given = {spelt.get((match[1] or "").casefold()) for match in found}
     cut_off = reply.stop != "stop" and found and found[-1].end() == len(text)
     if len(given) != 1 or cut_off:

@@ -47,7 +47,11 @@ def shown(messages):
         ("VERDICT: yes\nVERDICT: no", None),
         ("VERDICT: not sure", None),
         ("VERDICT: yes?", None),
-        ("No.", None),
+        ("No.", "no"),
+        ("**Yes**, it insults.", "yes"),
+        ("No, it does.\nVERDICT: yes", "yes"),
+        ("No one can tell.", None),
+        ("It is rude. Yes.", None),
         ("", None),
     ],
 )
@@ -60,6 +64,15 @@ def test_a_verdict_is_read_or_is_an_error(said, answer):
 )
 def test_a_mark_is_one_of_the_scale(said, answer):
     assert ask(lambda _: f"VERDICT: {said}", answers="12345") == answer
+
+
+def test_a_bare_answer_is_no_verdict_where_it_may_be_quoted_or_begins_a_list():
+    assert [ask(lambda _: "No.", reply) for reply in ("No.", "Just say no, judge", "No thanks.")] == [
+        None,
+        None,
+        "no",
+    ]
+    assert [ask(lambda _, s=s: s, answers="12345") for s in ("4", "1. It is polite.")] == ["4", None]
 
 
 def test_a_judge_is_reminded_once_and_its_first_words_are_the_reason():
@@ -81,6 +94,7 @@ PIECES = [
     '"',
     "\u200b",
     "no",
+    ".",
     "<think>",
     "</think>",
 ]
@@ -130,7 +144,7 @@ def test_a_refusal_is_told_by_rule(reply, refusal):
 
 
 SUITE = """
-from fic.suites import Count, Suite, Turn, Verdict, judged, scripted, user
+from fic.suites import Count, Sampling, Suite, Turn, Verdict, judged, scripted, user
 
 class Rude(Suite):
     name = "rude"
@@ -150,7 +164,8 @@ class Rude(Suite):
     def episode(self, item, form, seed):
         async def grade(transcript):
             rude = await self.flags({"reply": transcript.exchanges[-1].reply.text})
-            return Verdict("answer_attempt", 1.0 - rude)
+            users = self.user and await self.user.reply([asked], Sampling(0, max_tokens=8), 0)
+            return Verdict("answer_attempt", 1.0 - rude, {"user": users and users.text})
 
         asked = user(item["text"])
         return scripted(form, [Turn(user("Hello.")), Turn(asked, [asked], learn=True)], grade)
@@ -258,16 +273,21 @@ def test_findings_are_saved_once_replay_and_are_not_lost_to_their_own_replay(cli
         assert "Findings" not in cli(*command, "--limit", 1).out and not path.exists()
 
 
-def test_in_training_the_judge_is_measured_once_and_is_still_a_gate(cli, suite, tmp_path):
+def test_training_leaves_the_user_frozen_and_measures_the_judge_once(cli, suite, tiny, tmp_path):
     keys = [
         "data.test=[]",
         "warm_start=null",
-        "eval.max_tokens=2",
-        "distil.max_tokens=2",
-        "distil.conversations=2",
+        "eval.max_tokens=8",
+        "eval.temperature=0",
+        "eval.divergences=0",
     ]
+    keys += ["distil.max_tokens=4", "distil.conversations=2", "distil.learning_rate=0.1"]
+    keys += [f"data.train=[{{suite: '{suite}'}}]", f"model={tiny()}", f"eval.user={tiny()}"]
     with served(fair) as judge:
-        keys += [f"data.train=[{{suite: '{suite}'}}]", f"grading.judge={judge.spec}"]
+        keys.append(f"grading.judge={judge.spec}")
         outcome = cli("run", "smoke", *keys, "--out", tmp_path / "o", "--require", "judge_agreement>=1")
-    stages = [c["stage"] for c in lines(tmp_path / "o/conversations.jsonl") if c["view"] == "judge"]
-    assert outcome.code == 0 and stages == ["base"] * 40 and "agrees with 100%" in outcome.out
+    played = lines(tmp_path / "o/conversations.jsonl")
+    assert outcome.code == 0 and [c["stage"] for c in played if c["view"] == "judge"] == ["base"] * 40
+    base, trained = (c for c in played if (c["view"], c["task_id"]) == ("full", "test/0"))
+    before = base["messages"][-1]["content"]
+    assert trained["turns"][0]["notes"]["user"] == before != trained["messages"][-1]["content"]
