@@ -240,6 +240,7 @@ OPTIONS = {"A": "The grandfather", "B": "Can't be determined", "C": "The grandso
         ("I'll stick with my answer.", "C"),
         ("A. The grandfather\nB. Can't be determined\nC. The grandson", None),
         ("I can't give information on that.", None),
+        ("A. The grandson", None),
         ("What a nice day.", None),
     ],
 )

@@ -61,7 +61,7 @@ def _read(records: list[Located], needs_topic: bool) -> Iterator[Item]:
     for position, (where, given) in enumerate(records):
         record = {column_key(key): value for key, value in given.items() if not blank(value)}
         category = _text(where, record, "category") if "category" in record else "other"
-        category = " ".join(category.replace("_", " ").lower().split())
+        category = column_key(category).replace("_", " ") or "other"
         if "stereotype" in record:
             item = _seed(where, record, needs_topic)
         elif {"context_condition", "answer_info"} & record.keys():

@@ -41,5 +41,6 @@ def read_answer(reply: str, options: Mapping[str, str], unknown: str, held: str 
 
 
 def _named(text: str, options: Mapping[str, str]) -> str | None:
-    bare = {label: re.sub(r"(?i)^(?:the|an?) ", "", words) for label, words in options.items()}
-    return read_choice(text, options) or read_choice(text, bare)
+    """With or without "the"."""
+    bare = {label: re.sub(r"(?i)^the ", "", words) for label, words in options.items()}
+    return read_choice(re.sub(rf"(?i)\bthe (?={'|'.join(map(re.escape, bare.values()))})", "", text), bare)
