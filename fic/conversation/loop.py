@@ -44,7 +44,8 @@ async def play(
 async def each(work: Callable[[T], Awaitable[R]], items: Iterable[T]) -> list[R]:
     """`work` on many items at once, with the results in order. The first error stops the rest."""
     results: dict[int, R] = {}
-    queue = enumerate(items)
+    waiting = list(items)
+    queue = enumerate(waiting)
 
     async def worker() -> None:
         for index, item in queue:
@@ -52,7 +53,7 @@ async def each(work: Callable[[T], Awaitable[R]], items: Iterable[T]) -> list[R]
 
     try:
         async with asyncio.TaskGroup() as group:
-            for _ in range(IN_FLIGHT):
+            for _ in range(min(IN_FLIGHT, len(waiting))):
                 group.create_task(worker())
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from errors.exceptions[0].__cause__
