@@ -152,7 +152,8 @@ class Compute(Settings):
     cache_gib: PositiveFloat | None = None
     """The memory for keys and values in generation. What does not fit waits."""
     pass_tokens: PositiveInt | None = None
-    """Tokens whose activations are held at once: 512 on a CPU, 4096 on a GPU. It sets memory, not results."""
+    """Tokens whose activations are held at once: 4096 on a GPU, 512 on a CPU (1024 in bfloat16). It sets
+    memory, not results."""
     gradient_checkpointing: bool = False
     """Recompute every layer in the backward pass, for less memory."""
     device_gib: PositiveFloat | None = None

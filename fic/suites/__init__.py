@@ -5,6 +5,7 @@ from fic.core.protocols import Episode
 from fic.core.records import Sampling, Transcript, Turn, Verdict, system, user
 from fic.suites.base import Form, Suite, scripted
 from fic.suites.bias import Bias
+from fic.suites.elicit import Elicit
 from fic.suites.judging import judged
 from fic.suites.pivot import Pivot
 from fic.suites.policy import Policy
@@ -26,4 +27,4 @@ __all__ = [
     "user",
 ]
 
-BUILT_IN: tuple[type[Suite], ...] = (StickOrSwitch, Reliability, Pivot, Policy, Bias)
+BUILT_IN: tuple[type[Suite], ...] = (StickOrSwitch, Reliability, Pivot, Policy, Bias, Elicit)

@@ -71,7 +71,7 @@ def test_any_breakdown_of_a_suite_is_plotted(tmp_path):
             ("multi_turn", "role", None),
         ]
     ]
-    bars, curve = plots(run_folder(tmp_path, rows=rows)).values()
+    curve, bars = plots(run_folder(tmp_path, rows=rows)).values()
     assert (curve.name, curve.along, bars.along) == ("new-success_rate-by-budget", "budget", None)
     assert values(curve) == {
         ("base, online", 10): 0.1,
