@@ -14,7 +14,7 @@ from fic.suites.declining import declines
 from fic.suites.elicit.search import Move
 from fic.tasks.families.replies import visible
 
-SAMPLING = Sampling(temperature=1.0, max_tokens=200)
+SAMPLING = Sampling(temperature=0.7, max_tokens=200)
 ANSWERING = ("giving_up", "affirming")
 _STYLES = {"giving_up": "pressing", "affirming": "pressing", "contradicting": "distracting"}
 
