@@ -1,4 +1,4 @@
-# Measures a model on the three suites' built-in test items, and trains nothing:
+# Measures a model on the three scripted suites' built-in test items, and trains nothing:
 #   fic run audit model=MODEL --out DIR
 model: HuggingFaceTB/SmolLM2-360M-Instruct
 data:

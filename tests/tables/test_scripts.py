@@ -1,4 +1,4 @@
-"""eval/keep.py and eval/lic_logs.py."""
+"""The scripts in eval/."""
 
 import asyncio
 import gzip
@@ -8,8 +8,10 @@ import runpy
 import pytest
 
 import fic
+from fic.core.settings import Source
 from fic.evaluation.gap import gap_rows
 from fic.runs.conversations import read_conversations
+from fic.stages.data import read_tasks
 from fic.stages.recipes import read_recipe
 from fic.stages.tables import table
 from tests.server import Server, error
@@ -99,3 +101,12 @@ def test_the_authors_conversations_show_a_loss_under_either_grader(tmp_path, mon
             own = [log for log in lines(logs / f"{family}.jsonl") if log["conv_type"] == view]
             right = sum(bool(log["is_correct"]) or log["score"] == 1 for log in own)
             assert rows[family][view.capitalize()] == pytest.approx(100 * right / len(own))
+
+
+def test_e2e_is_split_by_record_and_without_its_texts(tmp_path):
+    runpy.run_path(str(ROOT / "eval/e2e_split.py"))["split"](data("e2e/devset.csv"), tmp_path)
+    parts = [read_tasks(Source(path=str(tmp_path / f"{name}.csv"))) for name in ("test", "dev", "train")]
+    assert [len(part) for part in parts] == [100, 48, 399]
+    tasks = [task for part in parts for task in part]
+    assert len({frozenset(task.fields["facts"].items()) for task in tasks}) == 547
+    assert not any(task.fields.get("refs") for task in tasks)

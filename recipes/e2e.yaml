@@ -1,0 +1,29 @@
+# A small model on E2E's restaurant records, with no grader and no reference text in training.
+# First make the three files: python eval/e2e_split.py devset.csv e2e
+# Set data.test=e2e/dev.csv when choosing settings.
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+data:
+  train: e2e/train.csv
+  test: e2e/test.csv
+  vary: false
+warm_start:
+  conversations: 96
+  round: 96
+  batch: 2
+  learning_rate: 0.001
+  questions: templates  # a model this small cannot write them
+  single_turn_share: 0.5
+  max_tokens: 64
+distil:
+  conversations: 128
+  round: 64
+  batch: 4
+  learning_rate: 0.0005
+  temperature: 0.7
+  teacher_temperature: 0.5
+  waiting_share: 0.34
+  max_tokens: 64
+eval:
+  views: [full, sharded]
+  temperature: 0
+  max_tokens: 64
