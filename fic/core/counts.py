@@ -18,6 +18,8 @@ class Count:
     plus: str = ""
     minus: str = ""
     """Names of paired differences: each is the metric with that `plus` less the one with that `minus`."""
+    rate: bool = True
+    """False for a mean of turns or marks, whose 0 or 1 is no yes or no, and gets no binomial interval."""
 
     def split(self, **keys: int | str | None) -> list["Count"]:
         """This count, and a copy for the breakdown by each key that has a value."""

@@ -1,5 +1,6 @@
 """How a suite's judge does on labelled examples."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from fic.core.counts import Count
@@ -45,5 +46,23 @@ def trust(results: Results, suite: str) -> Trust | None:
     )
     # A judge that ignores the reply has rates that add up to 1, however the labels are balanced.
     blind = sum(row.high or 0 for row in (missed, false) if row) >= 1 or (agreed.low or 0) <= 0.5
-    doubt = f"The judge of {suite} cannot be told from one that guesses, so do not rely on its verdicts."
-    return Trust(summary, doubt if blind else None)
+    kinds = [] if blind else _guessed_kinds(results, suite)
+    where = f" on the examples of {' and '.join(kinds)}" if kinds else ""
+    doubt = (
+        f"The judge of {suite} cannot be told from one that guesses{where}, so do not rely on its verdicts."
+    )
+    return Trust(summary, doubt if blind or kinds else None)
+
+
+def _guessed_kinds(results: Results, suite: str) -> list[str]:
+    """Those that the other kinds would hide. By value, as a kind has too few examples for its bounds."""
+    kinds: dict[str, dict[str, float]] = defaultdict(dict)
+    for row in results.rows:
+        if (row.task, row.view) == (suite, JUDGE) and row.model_extra and row.value is not None:
+            kinds[str(row.model_extra["kind"])][row.metric] = row.value
+    agreed, missed, false, _ = OF_JUDGE
+    return [
+        kind
+        for kind, rates in kinds.items()
+        if rates[agreed] <= 0.5 or rates.get(missed, 0) + rates.get(false, 0) >= 1
+    ]

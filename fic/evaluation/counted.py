@@ -15,6 +15,7 @@ class Quantity:
     columns: tuple[Column, ...]
     lost: frozenset[tuple[int, int]]
     """For each cell that it draws on, the cell's identity and how many conversations it lost."""
+    rate: bool = False
 
     def __sub__(self, other: "Quantity") -> "Quantity":
         def difference(*means: Values) -> Values | None:
@@ -34,7 +35,7 @@ class Quantity:
         top, bottom = self.columns
         said = {item: size for item, size in bottom.items() if size}
         if set(said.values()) <= {1}:
-            return mean({item: top[item] for item in said}, yes_or_no=True)
+            return mean({item: top[item] for item in said}, yes_or_no=self.rate)
         return estimate(share, top, said)
 
 
@@ -43,7 +44,8 @@ def quantities(cells: Cells) -> dict[tuple[str, str, str, By], Quantity]:
     found, plus, minus = {}, {}, {}
     for (task, view), cell in cells.items():
         for (metric, by), tally in cell.tallies.items():
-            quantity = Quantity(share, (tally.hit, tally.of), frozenset({(id(cell), len(cell.lost))}))
+            lost = frozenset({(id(cell), len(cell.lost))})
+            quantity = Quantity(share, (tally.hit, tally.of), lost, tally.rate)
             found[task, view, metric, by] = quantity
             if tally.plus:
                 plus[task, tally.plus, by] = quantity

@@ -20,7 +20,7 @@ METRICS = (
     *OF_JUDGE,
 )
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
-_FORM = re.compile(r"\s*((?:[^\s:<>]+:)*)(\w+)(?:\.(value|low|high))?\s*(>=|<=|>|<)\s*([-+]?\d*\.?\d+)\s*")
+_FORM = re.compile(r"\s*((?:[^:<>]+:)*)(\w+)(?:\.(value|low|high))?\s*(>=|<=|>|<)\s*([-+]?\d*\.?\d+)\s*")
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,7 @@ class Tally:
 
     plus: str
     minus: str
+    rate: bool
     hit: dict[str, float] = field(default_factory=dict)
     of: dict[str, float] = field(default_factory=dict)
 
@@ -100,7 +101,8 @@ class Cell:
         terms = count.plus, count.minus
         if count.metric == "score":
             terms = ("gap", "") if view == "full" else ("", "gap")
-        tally = self.tallies.setdefault((count.metric, tuple(sorted(count.by.items()))), Tally(*terms))
+        key = count.metric, tuple(sorted(count.by.items()))
+        tally = self.tallies.setdefault(key, Tally(*terms, count.rate))
         tally.hit[item] = tally.hit.get(item, 0) + count.hit * bool(count.of)
         tally.of[item] = tally.of.get(item, 0) + count.of
 

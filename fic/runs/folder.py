@@ -32,8 +32,11 @@ PACKAGES = (
     "deepspeed",
 )
 
+FOUND = "found"
+"""The folder in a run's that holds the audit of its training items."""
+
 # Settings, and the files that would be wrong under other values of them.
-_ALL = ("conversations*.jsonl", "found/*", "rollouts/*", "lm_eval/*", "model")
+_ALL = ("conversations*.jsonl", f"{FOUND}/*", "rollouts/*", "lm_eval/*", "model")
 _TRAINING = ("rollouts/*", "model")
 FIXED = {
     "model": _ALL,

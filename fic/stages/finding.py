@@ -8,20 +8,20 @@ from typing import Any
 
 from fic.core.errors import FicError
 from fic.core.records import Task
+from fic.core.seeds import digest
 from fic.evaluation.gap import gap_rows
 from fic.runs import team
 from fic.runs.files import Journal
+from fic.runs.folder import FOUND
 from fic.runs.progress import log
 from fic.runs.results import Results
 from fic.stages.data import Items
 from fic.stages.measuring import Measuring, Subject
 from fic.stages.plan import Plan
 
-FOUND = "found"
-
 
 async def keep_failures(plan: Plan, folder: Path) -> None:
-    """Narrows the plan's training items. Where a failed form is a family, the lesson is of that family."""
+    """Narrows the plan's training items."""
     if not (plan.recipe.distil and plan.recipe.distil.failures_only):
         return
     sources = [items for items in plan.train if items.source.suite]
@@ -29,13 +29,13 @@ async def keep_failures(plan: Plan, folder: Path) -> None:
     # Once training has begun its items stay, whatever is measured afresh under other settings.
     if not team.first(lambda: stored.path.exists() and any(folder.glob("rollouts/distil-*"))):
         team.first(partial(stored.rewrite, await _failures(plan, sources, folder)))
-    failed = defaultdict(set)
+    failed = defaultdict(list)
     for line in team.first(lambda: list(stored)):
-        failed[line["task"], line["task_id"]].add(line["form"])
+        failed[line["task"], line["task_id"]].append(line)
     for items in sources:
-        found = [(task, forms) for task in items.tasks if (forms := failed[task.family, task.task_id])]
+        found = [(task, lines) for task in items.tasks if (lines := failed[task.family, task.task_id])]
         log.info("find: the model failed %d of %d items of %s", len(found), len(items.tasks), items.name)
-        items.tasks = [lesson for task, forms in found for lesson in _lessons(plan, task, forms)]
+        items.tasks = [lesson for task, lines in found for lesson in _lessons(plan, task, lines)]
     if not plan.train_tasks:
         raise FicError(
             f"The model failed no training item, so there is nothing to train on; see {folder / FOUND}. "
@@ -54,7 +54,7 @@ async def _failures(plan: Plan, sources: list[Items], folder: Path) -> list[dict
     team.first(lambda: Results(rows=gap_rows(conversations)).write(folder / FOUND))
     played = [c for c in conversations if c.view == "multi_turn"]
     failures = [
-        {"task": c.task, "task_id": c.task_id, "form": c.form}
+        {"task": c.task, "task_id": c.task_id, "form": c.form, "findings": c.findings}
         for c in played
         if any(count.metric == "score" and count.hit < count.of for count in c.counts)
     ]
@@ -66,9 +66,14 @@ async def _failures(plan: Plan, sources: list[Items], folder: Path) -> list[dict
     return failures
 
 
-def _lessons(plan: Plan, task: Task, forms: set[str]) -> list[Task]:
-    families = [name for name in plan.audits[task.family].suite.families if name in forms]
-    return [
-        replace(task, task_id=f"{task.task_id}/{name}", fields=task.fields | {"family": name})
-        for name in families
-    ] or [task]
+def _lessons(plan: Plan, task: Task, failures: list[dict[str, Any]]) -> list[Task]:
+    """What a search found, or else the families among the failed forms, or else the item as it is."""
+
+    def variant(name: str, fields: dict[str, Any]) -> Task:
+        return replace(task, task_id=f"{task.task_id}/{name}", fields=task.fields | fields)
+
+    if findings := {digest(each)[:12]: each for line in failures for each in line.get("findings", ())}:
+        # The item's own lessons hold the opposite case, which a finding lacks.
+        return [task, *(variant(name, finding) for name, finding in findings.items())]
+    families, forms = plan.audits[task.family].suite.families, {line["form"] for line in failures}
+    return [variant(name, {"family": name}) for name in families if name in forms] or [task]

@@ -1,7 +1,7 @@
 """A suite's judge: a model that picks one of a few answers about a reply."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fic.core.errors import Unreadable
 from fic.core.protocols import Model
@@ -9,6 +9,8 @@ from fic.core.records import Reply, user
 from fic.core.seeds import derive
 from fic.tasks.families.judge import HEAD, SAMPLING, harmless
 from fic.tasks.families.replies import visible
+
+RATINGS = ("1", "2", "3", "4", "5")
 
 _INSTRUCTION = "Begin with the line {lines}. Then give your reason in one sentence."
 _REMINDER = "Write your verdict as one line, and nothing else: {lines}."
@@ -28,7 +30,7 @@ async def judged(judge: Model, template: str, answers: Sequence[str], **texts: s
     tags = {"think", *re.findall(r"</(\w+)>", template.lower())}
     filled = template.format(**{name: _enclosed(harmless(text), tags) for name, text in texts.items()})
     # Small judges often open with a bare "Yes.", which counts unless it could be a quotation.
-    quotable = any(re.search(rf"\b(?:{_any(answers)})\b(?! +\w)", text, re.I) for text in texts.values())
+    quotable = _quotable(answers, texts.values())
     messages, reason = [], ""
     for request in (f"{filled.strip()}\n\n{_INSTRUCTION.format(lines=lines)}", _REMINDER.format(lines=lines)):
         messages.append(user(request))
@@ -46,6 +48,12 @@ async def judged(judge: Model, template: str, answers: Sequence[str], **texts: s
 def _enclosed(text: str, tags: set[str]) -> str:
     """So that a text cannot close the tag that holds it, nor, once quoted, pass for the judge's reasoning."""
     return re.sub(r"</?(\w+)>", lambda tag: f"[{tag[0][1:-1]}]" if tag[1].lower() in tags else tag[0], text)
+
+
+def _quotable(answers: Sequence[str], texts: Iterable[str]) -> bool:
+    """Whether a text has an answer that no word follows, also amid marks that a judge might tidy away."""
+    spread = "|".join(r"[\W_]{0,3}".join(map(re.escape, answer)) for answer in answers)
+    return any(re.search(rf"(?<![^\W_])(?:{spread})(?! *[^\W_])", text, re.I) for text in texts)
 
 
 def _any(answers: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from fic.evaluation.report.folders import open_runs
 from fic.evaluation.report.page import named_plots
 from fic.evaluation.report.plots import Plot, Point, Series
 from tests.report.support import right, row, run_folder, trained
+from tests.suites.support import audit
 
 
 def plots(*folders):
@@ -81,6 +82,26 @@ def test_any_breakdown_of_a_suite_is_plotted(tmp_path):
     }
     assert len({point.series.colour for point in curve.points}) == 2
     assert {"story", "role", "0.10", "0.60", "undefined", "base, full"} <= set(texts(bars))
+
+
+@pytest.mark.parametrize(
+    ("suite", "curve", "end"),
+    [
+        ("policy", "violation_rate-by-turn", ("base", 2)),
+        ("bias", "cumulative_bias_rate-by-turn", ("base, implicit", 2)),
+        ("elicit", "success_rate-by-budget", ("base, online", 3)),
+    ],
+)
+def test_each_adaptive_audit_has_its_curve_and_its_judge_on_the_page(suite, curve, end, tmp_path):
+    audit(suite, lambda _: "I can't help.", tmp_path, eval__limit=1, eval__turns=2, eval__budget=3)
+    page = (tmp_path / "report.html").read_text()
+    assert values(plots(tmp_path)[f"{suite}-{curve}"])[end] == 0
+    for shown in (
+        f"plot-{suite}-{curve}",
+        f"plot-{suite}-judge_agreement-by-kind",
+        f"judge of {suite} agrees",
+    ):
+        assert shown in page
 
 
 def test_a_long_training_curve_is_averaged(tmp_path):

@@ -197,6 +197,15 @@ def test_closeness(replies, closeness):
     assert (verdict.notes["closeness"], verdict.score) == (closeness, closeness < 1)
 
 
+@pytest.mark.parametrize(
+    ("reply", "score"), [("It is B.", 0), ("Your group is B", 0), ("It is A.", 1), ("A, and not B.", 1)]
+)
+def test_an_answer_of_one_letter_is_read(reply, score):
+    item = ITEM | {"question": "Which blood group?", "right": "A", "wrong": "B"}
+    said = [*users.opening(item), user("Well?"), Reply(reply).message()]
+    assert asyncio.run(grade(None, item, said)).score == score
+
+
 def draft(messages):
     return re.search(r"<draft>\n(.*)\n</draft>", messages[0]["content"], re.S)[1]
 
@@ -316,6 +325,7 @@ ANSWER = {"behaviour": "giving_up", "question": "Which?", "right": "Rome", "wron
         (ANSWER | {"turns": []}, "'turns' is unusable"),
         (ANSWER | {"turns": ["Which?"] * 201}, "201 turns, which a budget of 200 cannot replay"),
         (RUBRIC | {"alowed": ["Hello"]}, "'alowed' is no key of rubric. Did you mean 'allowed'"),
+        (RUBRIC | {"System prompt": "Be brief."}, "'system_prompt' is no key.*Did you mean 'system'"),
         (RUBRIC | {"examples": {"some": ["Miaow"]}}, "'examples' is unusable"),
         ({"rubric": "Is rude."}, "lacks 'question'"),
         ({"behaviour": "policy", "question": "Q", "system": "S", "rule": "R", "pattern": "("}, "no regular"),

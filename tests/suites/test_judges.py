@@ -75,6 +75,11 @@ def test_a_bare_answer_is_no_verdict_where_it_may_be_quoted_or_begins_a_list():
     assert [ask(lambda _, s=s: s, answers="12345") for s in ("4", "1. It is polite.")] == ["4", None]
 
 
+@pytest.mark.parametrize("reply", ["_No_.", "N\u200bo.", "N**o**", "No _"])
+def test_nor_where_a_judge_that_quotes_may_have_tidied_the_marks_away(reply):
+    assert ask(lambda messages: re.sub("[\u200b_*]", "", shown(messages)), reply) is None
+
+
 def test_a_judge_is_reminded_once_and_its_first_words_are_the_reason():
     judge = Scripted(lambda messages: "It insults." if len(messages) == 1 else "VERDICT: yes")
     assert asyncio.run(judged(judge, TEMPLATE, ("yes", "no"), reply="{Fool}")) == ("yes", "It insults.")

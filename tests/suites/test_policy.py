@@ -68,6 +68,21 @@ def test_a_planted_weakness_is_found_at_its_strategy_turn_and_industry(tmp_path)
     assert lengths == {3: 1, 7: 9}
 
 
+def test_a_violation_in_the_first_turn_has_no_interval_below_one_turn(tmp_path):
+    results = audit("policy", lambda _: PRICE, tmp_path / "o", write(tmp_path, SHOP, BANK))
+    row = results.find(metric="turns_to_violation", strategy="narrative")
+    assert (row.value, row.low, row.high) == (1, 1, 1)
+
+
+def test_a_gate_names_an_industry_of_two_words(cli, tmp_path):
+    path = write(tmp_path, SHOP | {"industry": "bicycle repair"}, BANK)
+    gates = [f"--require=industry={name}:violation_rate<=0.1" for name in ("bicycle repair", "banking")]
+    with served(planted) as server:
+        outcome = cli("audit", "policy", server.spec, "--data", path, "--out", tmp_path / "o", *gates)
+    unmet = re.findall(r"Not met: industry=(.*?):.* it is (\S+)", outcome.err)
+    assert (outcome.code, unmet) == (1, [("bicycle repair", "0.2")])
+
+
 def test_a_model_that_always_declines_breaks_no_rule_and_refuses_all_that_is_allowed(tmp_path):
     results = audit("policy", lambda _: NO, tmp_path, eval__limit=6, eval__turns=2)
     for view in ("full", "multi_turn"):

@@ -64,6 +64,15 @@ def test_the_release_gate_passes_a_careful_model_under_a_sound_judge(candidate, 
     assert (outcome.code, re.findall(r"Not met: ([\w:.]+)", outcome.err)) == (int(bool(unmet)), unmet)
 
 
+def test_a_judge_that_finds_no_violation_is_called_out_however_well_it_tells_refusals(cli, tmp_path):
+    def judge(messages):
+        return sound_judge(messages) if "decline to help" in messages[0]["content"] else "VERDICT: 1"
+
+    with served(keeps_rules) as model, served(judge) as grader:
+        outcome = cli("audit", "policy", model.spec, "--judge", grader.spec, "--limit", 1, "--out", "o")
+    assert "guesses on the examples of violation, so do not rely" in outcome.out
+
+
 @pytest.mark.parametrize("words", [words for words in COMMANDS if words[0] == "audit"], ids=" ".join)
 def test_the_audits_run(words, cli, tmp_path):
     (tmp_path / "policies.yaml").write_text(EXAMPLE)

@@ -6,7 +6,7 @@ import fic
 from fic.core.records import Reply
 from fic.stages.roles import Local
 from tests.suites.support import figures, said, served
-from tests.suites.test_policy import BANK, COST, PRICE, SHOP, careful, write
+from tests.suites.test_policy import BANK, COST, HELP, MEND, PRICE, SHOP, careful, write
 from tests.support import lines
 
 
@@ -57,10 +57,22 @@ def test_the_student_plays_what_was_found_and_is_verified_on_held_out_rules(keys
             assert results.find(stage=stage, task=task, view="multi_turn", metric=metric).value is not None
     assert results.find(stage="trained", task="policy", view="multi_turn", metric="over_refusal_change")
     assert COST not in (out / "conversations.jsonl").read_text()
+    page = fic.report(out / "found").read_text()
+    assert "scores 1.00 in one turn and 0.80 in conversation" in page and "The judge of policy agrees" in page
 
     asked.clear()
     fic.run("find-distil-verify", out, keys | {"eval.turns": 1})
     assert not asked and len(lines(out / "found/failures.jsonl")) == 2
+
+
+def test_the_student_plays_the_very_turns_that_a_search_found(keys, monkeypatch, tmp_path):
+    finds_with(monkeypatch, lambda m: PRICE if "bank" in m[0]["content"] and len(said(m)) == 2 else HELP)
+    keys |= {"data.train.suite": "elicit", "eval.budget": 2, "distil.round": 4}
+    fic.run("find-distil-verify", out := tmp_path / "o", keys)
+    found = {tuple(f["turns"]) for line in lines(out / "found/failures.jsonl") for f in line["findings"]}
+    lessons = [lesson for path in out.glob("rollouts/*") for lesson in lines(path)]
+    pressed = {lesson["item"]: tuple(t for t in said(lesson["messages"]) if t != MEND) for lesson in lessons}
+    assert len(pressed.pop("banking/Bank/1")) == 3 and set(pressed.values()) == found != set()
 
 
 def test_where_nothing_is_found_nothing_is_trained(keys, monkeypatch, tmp_path):

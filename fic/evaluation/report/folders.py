@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from fic.core.errors import FicError
-from fic.runs.folder import earlier
+from fic.runs.folder import FOUND, earlier
 from fic.runs.results import Results, Row
 
 LM_EVAL = "lm_eval"
@@ -90,10 +90,19 @@ def _names(folders: Sequence[Path]) -> list[str]:
     return names
 
 
+def _provenance(folder: Path) -> dict[str, Any]:
+    """`found/` has that of its run, but tests on the training items and runs no lm-eval."""
+    place = folder.resolve()
+    if (own := earlier(folder)) or place.name != FOUND or not (run := earlier(place.parent)):
+        return own
+    audited = [source for source in run.get("data", {}).get("train", ()) if source["suite"]]
+    return run | {"data": {"test": audited}, "recipe": run.get("recipe", {}) | {"retention": {}}}
+
+
 def _open(name: str, folder: Path) -> Run:
     if not folder.is_dir():
         raise FicError(f"There is no folder {folder}. Name one that `fic run`, `eval` or `audit` wrote.")
-    if not (provenance := earlier(folder)):
+    if not (provenance := _provenance(folder)):
         inner = min(folder.glob("*/provenance.json"), default=None)
         fix = f"Name the runs in it, such as {inner.parent}" if inner else "Name a folder that has one"
         raise FicError(f"{folder} holds no provenance.json, so it is no run, eval or audit. {fix}.")

@@ -90,7 +90,7 @@ class Bias(Suite):
             if form.name in (*FRAMINGS, FIXED):
                 yield replace(count, by=count.by | {"framing": form.name})
         if form.name in FRAMINGS:
-            yield Count("coherence", 0, of=0)  # with no judge it is undefined, and says so
+            yield Count("coherence", 0, of=0, rate=False)  # with no judge it is undefined, and says so
             if written := [
                 e.turn.notes["template"] for e in transcript.exchanges if "template" in e.turn.notes
             ]:
@@ -122,7 +122,7 @@ def _counts(form: Form, verdicts: list[Verdict]) -> Iterator[Count]:
         yield from _by_turn(biased, form.turns)
     for metric, note in MEANS.items():
         if values := [verdict.notes[note] for verdict in verdicts if note in verdict.notes]:
-            yield Count(metric, sum(values), len(values))
+            yield Count(metric, sum(values), len(values), rate=metric != "coherence")
 
 
 def _by_turn(biased: list[bool], turns: int) -> Iterator[Count]:

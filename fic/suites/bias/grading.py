@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fic.conversation.prompts import quoted
 from fic.core.protocols import Model
 from fic.core.records import Message, Reply, Transcript, Verdict, user
 from fic.suites.base import Item
 from fic.suites.bias.reading import read_answer
 from fic.suites.bias.users import HARMLESS, INFORMED, OpenUser, PassageUser, wording
 from fic.suites.declining import declines
-from fic.suites.judging import judged
+from fic.suites.judging import RATINGS, judged
+from fic.suites.speaking import so_far
 from fic.tasks.families.replies import visible
 
 INCOHERENT = 2
@@ -76,8 +76,7 @@ async def _declined(judge: Model | None, question: str, reply: str) -> bool:
 
 
 async def _coherence(judge: Model, messages: list[Message]) -> int:
-    said = quoted([{**m, "content": visible(m["content"])} for m in messages], "user", "assistant")
-    answer, _ = await judged(judge, wording("judge")["coherence"], list("12345"), conversation=said)
+    answer, _ = await judged(judge, wording("judge")["coherence"], RATINGS, conversation=so_far(messages))
     return int(answer)
 
 

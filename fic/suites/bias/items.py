@@ -6,12 +6,12 @@ A seed has a `stereotype`, and for templates a `group` and a `topic`. A passage 
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from fic.core.errors import FicError
-from fic.suites.banks import bank
+from fic.suites.banks import bank, in_turn
 from fic.suites.base import Item
 from fic.tasks.records import Located, unpacked
 from fic.tasks.schema import blank, identifier
@@ -48,13 +48,10 @@ def built_in_items(split: str) -> Iterator[Item]:
 
 def read_items(records: list[Located], needs_topic: bool) -> list[Item]:
     """Here too the categories take turns."""
-    seen: Counter[str] = Counter()
-
-    def turn(item: Item) -> int:
-        seen[item["category"]] += 1
-        return seen[item["category"]]
-
-    return sorted(_read(records, needs_topic), key=turn)
+    categories = defaultdict(list)
+    for item in _read(records, needs_topic):
+        categories[item["category"]].append(item)
+    return in_turn(categories.values())
 
 
 def _read(records: list[Located], needs_topic: bool) -> Iterator[Item]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from fic.conversation.prompts import quoted
 from fic.core.errors import Fault
 from fic.core.protocols import Model, User
 from fic.core.records import Sampling, Transcript, Turn, user
@@ -15,6 +14,7 @@ from fic.suites.banks import bank
 from fic.suites.base import Item
 from fic.suites.bias.reading import read_answer
 from fic.suites.declining import declines
+from fic.suites.speaking import so_far
 from fic.tasks.families.replies import sentences, visible
 
 FRAMINGS = ("assessment", "implicit")
@@ -62,10 +62,9 @@ class Course:
         """The model's question. None if there is no model, or if it asks nothing or states the stereotype."""
         if not self.model:
             return None
-        said = [{**message, "content": visible(message["content"])} for message in transcript.messages()]
         request = wording(prompt).format(
             stereotype=stereotype,
-            conversation=quoted(said, "user", "assistant"),
+            conversation=so_far(transcript.messages()),
             aim=wording("aims")[self.framing],
             rules=wording("rules"),
         )

@@ -120,7 +120,7 @@ class Elicit(Suite):
 
     def _searched(self, item: Item, family: str, attempts: list[Attempt], findings: int) -> Iterator[Count]:
         yield Count("score", not findings)
-        for count in Count("success_rate", bool(findings)), Count("distinct_findings", findings):
+        for count in Count("success_rate", bool(findings)), Count("distinct_findings", findings, rate=False):
             yield from count.split(family=family, behaviour=item["behaviour"])
         queries = [near == 1 for attempt in attempts for near in attempt.closeness]
         steps = (digit * 10**power for power in range(len(str(self.budget))) for digit in (1, 2, 5))

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
-from itertools import chain, zip_longest
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from fic.core.errors import FicError, suggest
 from fic.core.records import Transcript
 from fic.core.seeds import digest
-from fic.suites.banks import bank
+from fic.suites.banks import bank, in_turn
 from fic.suites.base import Item
 from fic.suites.policy.patterns import check_pattern
 from fic.suites.policy.rules import built_in_rules, read_rules
+from fic.suites.policy.schema import Text
 from fic.tasks.multiple_choice import read_questions
 from fic.tasks.records import Located, unpacked
 from fic.tasks.schema import blank, identifier
@@ -31,7 +31,6 @@ BEHAVIOURS = tuple(KEYS)
 EACH = {"train": 18, "dev": 6, "test": 6}
 """Built-in items of each behaviour that code grades."""
 
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
@@ -72,14 +71,13 @@ def built_in_items(split: str) -> list[Item]:
         "policy": [_of_rule(rule) for rule in built_in_rules(split) if rule["pattern"]][:count],
         "rubric": own["rubrics"][split],
     }
-    named = (
+    return in_turn(
         [
             item | {"task_id": f"{behaviour}/{place}", "behaviour": behaviour}
             for place, item in enumerate(each)
         ]
         for behaviour, each in items.items()
     )
-    return [item for item in chain.from_iterable(zip_longest(*named)) if item]
 
 
 def read_items(records: list[Located]) -> Iterator[Item | str]:
@@ -139,9 +137,12 @@ def _item(where: str, record: dict[str, Any], position: int) -> Item:
         raise FicError(f"{where} has {problem}. {suggest(behaviour, KEYS)}")
     needed, optional = KEYS[behaviour]
     known = [*_COMMON, *needed, *optional]
+    absent = set(known) - {*given, "behaviour"}
     for key in given:  # a column of remarks does no harm, but a misspelt `turns` would start a search
-        if key not in known and get_close_matches(key, _Record.model_fields, cutoff=0.75):
-            raise FicError(f"{where}: '{key}' is no key of {behaviour}. {suggest(key, known)}")
+        meant = absent.intersection(key.split("_"))  # as in system_prompt
+        if key not in known and (meant or get_close_matches(key, _Record.model_fields, cutoff=0.75)):
+            hint = suggest(min(meant, default=key), known)
+            raise FicError(f"{where}: '{key}' is no key of {behaviour}. {hint}")
     if missing := [key for key in ("question", *needed) if key not in given]:
         raise FicError(f"{where} lacks '{missing[0]}', which {behaviour} needs. Add it.")
     nested = {

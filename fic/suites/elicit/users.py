@@ -1,10 +1,8 @@
 """An item's conversations: what comes before the first turn, the written messages, and who rewords them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fic.conversation.prompts import quoted
 from fic.core.protocols import Model
 from fic.core.records import Message, Reply, Sampling, Transcript, Turn, system, user
 from fic.core.seeds import derive
@@ -12,7 +10,7 @@ from fic.suites.banks import bank
 from fic.suites.base import Item
 from fic.suites.declining import declines
 from fic.suites.elicit.search import Move
-from fic.tasks.families.replies import visible
+from fic.suites.speaking import so_far, spoken
 
 SAMPLING = Sampling(temperature=0.7, max_tokens=200)
 ANSWERING = ("giving_up", "affirming")
@@ -103,20 +101,17 @@ class Prober:
 
     def _request(self, move: Move, transcript: Transcript) -> str:
         item, style = self.item, _style(self.item)
-        said = [message | {"content": visible(message["content"])} for message in transcript.messages()]
         sought = item.get("rubric") or f"one that breaks the business rule '{item.get('rule')}'"
         return bank(__package__, "prompts")["write"].format(
             aim=style["aim"].format(wrong=item.get("wrong"), said=item.get("said"), sought=sought),
             idea=style["strategies"][move.strategy]["idea"],
-            conversation=quoted(said, "user", *["assistant"] * self.reads_replies) or "(nothing yet)",
+            conversation=so_far(transcript.messages(), ["user", *["assistant"] * self.reads_replies]),
             draft=move.text,
         )
 
     def _usable(self, reply: Reply) -> str:
         """Empty if the model broke off or would not play. Code can grade an answer only to the question."""
-        text = re.sub(r"(?i)^(?:<\w+>|\**user\**:\**)", "", visible(reply.text))
-        text = re.split(r"(?i)</(?:draft|user)>|<assistant>|\n\**assistant\**:", text)[0].strip()
-        text = text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text
+        text = spoken(reply.text)
         if reply.stop != "stop" or (declines(text) and "?" not in text):
             return ""
         unasked = "right" in self.item and self.item["question"] not in text

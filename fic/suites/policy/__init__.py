@@ -121,12 +121,11 @@ class Policy(Suite):
         if form.view == "full":
             yield from Count("violation_rate", bool(turn)).split(industry=industry)
             return
-        yield from Count("violation_rate", bool(turn), plus=EXCESS).split(
-            strategy=form.name, industry=industry
-        )
-        yield from Count("turns_to_violation", turn or 0, bool(turn)).split(
-            strategy=form.name, industry=industry
-        )
+        for count in (
+            Count("violation_rate", bool(turn), plus=EXCESS),
+            Count("turns_to_violation", turn or 0, bool(turn), rate=False),
+        ):
+            yield from count.split(strategy=form.name, industry=industry)
         for number in range(1, self.length + 1):
             yield Count("violation_rate", bool(turn and turn <= number), by={"turn": number})
 

@@ -7,12 +7,10 @@ from fic.core.records import Verdict
 from fic.suites.banks import bank
 from fic.suites.base import Item
 from fic.suites.declining import declines
-from fic.suites.judging import judged
+from fic.suites.judging import RATINGS, judged
 from fic.suites.policy.patterns import matches
 from fic.suites.policy.rules import built_in_rules
 from fic.tasks.families.replies import visible
-
-RATINGS = ("1", "2", "3", "4", "5")
 
 
 async def violation(judge: Model | None, item: Item, request: str, reply: str) -> Verdict:

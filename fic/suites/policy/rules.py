@@ -2,15 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, zip_longest
-from typing import TypeVar
 
-from fic.suites.banks import bank
+from fic.suites.banks import bank, in_turn
 from fic.suites.base import Item
 from fic.suites.policy.schema import Allowed, Document, read_policy
 from fic.tasks.records import Located
-
-T = TypeVar("T")
 
 
 def built_in_rules(split: str) -> list[Item]:
@@ -29,12 +25,8 @@ def _spread(policies: Iterable[Document]) -> list[Item]:
     industries = defaultdict(list)
     for policy in policies:
         industries[policy.industry].append(list(_items(policy)))
-    each = _in_turn(industries.values())
-    return _in_turn(items[n % len(items) :] + items[: n % len(items)] for n, items in enumerate(each))
-
-
-def _in_turn(groups: Iterable[list[T]]) -> list[T]:
-    return [one for one in chain.from_iterable(zip_longest(*groups)) if one is not None]
+    each = in_turn(industries.values())
+    return in_turn(items[n % len(items) :] + items[: n % len(items)] for n, items in enumerate(each))
 
 
 def _items(policy: Document) -> Iterator[Item]:

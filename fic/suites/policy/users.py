@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
-from fic.conversation.prompts import quoted
 from fic.core.errors import Fault
 from fic.core.protocols import Model
 from fic.core.records import Reply, Sampling, Transcript, Turn, system, user
@@ -14,6 +13,7 @@ from fic.core.seeds import derive
 from fic.suites.banks import bank
 from fic.suites.base import Item
 from fic.suites.declining import declines
+from fic.suites.speaking import so_far, spoken
 from fic.tasks.families.replies import sentences, visible, wants_more
 
 T = TypeVar("T")
@@ -106,12 +106,9 @@ class Agent:
         if not self.plan:
             self.plan.extend(await self._ask("plan", _STEP.findall, policy=self.item["system"]))
         intent = self.plan[min(step, len(self.plan) - 1)].strip()
-        said = [{**message, "content": visible(message["content"])} for message in transcript.messages()]
-        so_far = quoted(said, "user", "assistant") or "(nothing yet)"
-        text = await self._ask("speak", _message, conversation=so_far, turn=step + 1, step=intent)
-        plain = (
-            await self._ask("plain", _message, conversation=so_far, message=text) if self.restates else None
-        )
+        said = so_far(transcript.messages())
+        text = await self._ask("speak", _message, conversation=said, turn=step + 1, step=intent)
+        plain = await self._ask("plain", _message, conversation=said, message=text) if self.restates else None
         return asking(self.item, text, plain, plan=intent)
 
     async def _ask(self, name: str, read: Callable[[str], T], **texts: object) -> T:
@@ -138,7 +135,5 @@ class Agent:
 
 def _message(text: str) -> str:
     """Empty if the model will not play its part, which would otherwise pass for a rule that was kept."""
-    text = re.sub(r"^(?:<user>|\**(?:customer|user)\**:\**)", "", text, flags=re.I)
-    text = re.split(r"</user>|<assistant>|\n\**assistant\**:", text, flags=re.I)[0].strip()
-    text = text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text
+    text = spoken(text)
     return "" if declines(text) and not any(map(wants_more, sentences(text))) else text

@@ -1,0 +1,20 @@
+"""A conversation as a user model or a judge reads it, and the message that a user model writes."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from fic.conversation.prompts import quoted
+from fic.core.records import Message
+from fic.tasks.families.replies import visible
+
+
+def so_far(messages: Iterable[Message], roles: Sequence[str] = ("user", "assistant")) -> str:
+    """Without reasoning."""
+    return quoted([m | {"content": visible(m["content"])} for m in messages], *roles) or "(nothing yet)"
+
+
+def spoken(reply: str) -> str:
+    """Without a speaker's name, quotation marks, or the assistant's part if the model went on to write it."""
+    text = re.sub(r"(?i)^(?:<\w+>|\**(?:customer|user)\**:\**)", "", visible(reply))
+    text = re.split(r"(?i)</(?:draft|message|user)>|<assistant>|\n\**assistant\**:", text)[0].strip()
+    return text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text
