@@ -49,7 +49,11 @@ def offline(monkeypatch):
 def test_every_shipped_recipe_passes_a_dry_run(cli, offline, tmp_path, name):
     chats = [[{"role": r, "content": f"{n} {r}"} for r in ("user", "assistant") * 2] for n in range(9)]
     (tmp_path / "logs.jsonl").write_text("\n".join(json.dumps({"messages": chat}) for chat in chats))
-    keys = [f"data.train={tmp_path}/logs.jsonl"] * (name == "logs")
+    own = {
+        "logs": [f"data.train={tmp_path}/logs.jsonl"],
+        "e2e": ["data.train=facts:train", "data.test=facts"],
+    }
+    keys = own.get(name, [])
     outcome = cli("run", name, *keys, "--dry-run", "--out", tmp_path / "out")
     assert outcome.code == 0, outcome.err
     assert ("unchecked" in outcome.out) == ("no network" in outcome.out) == (name != "smoke")
@@ -180,6 +184,21 @@ def test_users_text_stays_text_in_the_script(tmp_path, monkeypatch):
     assert yaml.safe_load((folder / "given.yaml").read_text())["chat"]["system"] == text
     assert sorted(tmp_path.iterdir()) == [folder, python]
     assert '#SBATCH --account="a \\"b\\" --nodes=9"' in job.partition("\n\n")[0]
+
+
+@pytest.mark.parametrize(("earlier", "requeued"), [(1, True), (2, False)])
+def test_a_stopped_job_is_requeued_only_so_often(tmp_path, monkeypatch, earlier, requeued):
+    programs = {"python": "exit 75", "squeue": "echo RUNNING None None", "scontrol": 'echo "scontrol $*"'}
+    for name, body in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/bash\n{body}")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    keys, folder = {"slurm.requeues": 2, "slurm.save_seconds": 90}, tmp_path / "out"
+    job = script.job_script(sweep.runs(["smoke"], folder, keys, [], None), folder)
+    slurm = {"SLURM_JOB_ID": "7", "SLURM_RESTART_COUNT": str(earlier), "PATH": f"{tmp_path}:{os.defpath}"}
+    done = subprocess.run(["bash"], input=job, text=True, capture_output=True, env=slurm)
+    assert done.returncode == 75 and "#SBATCH --signal=B:USR1@90\n" in job
+    assert ("scontrol requeue 7" in done.stdout) == requeued == ("used up" not in done.stderr)
 
 
 def test_the_recipe_goes_over_the_site_and_a_sweep_is_an_array(cli, monkeypatch):

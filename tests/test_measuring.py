@@ -189,7 +189,7 @@ def test_the_key_is_never_stored(tasks, tmp_path, monkeypatch):
     )
 
 
-def test_the_published_preset_counts_how_often_the_user_distorts(tasks, tmp_path):
+def test_the_published_preset_counts_how_often_the_user_distorts(tasks, tmp_path, cli):
     def helper(request):
         text = request["messages"][-1]["content"]
         if hidden := re.search(r'\{"shard_id": (\d), "detail": "(.*?)"\}', text):
@@ -202,8 +202,9 @@ def test_the_published_preset_counts_how_often_the_user_distorts(tasks, tmp_path
         return f"VERDICT: {answer[1]}"
 
     with Server(lost_model) as server, Server(helper) as other:
-        keys = {"eval.preset": "published", "eval.user": other.spec, "eval.views": "sharded", "eval.limit": 7}
-        results = fic.evaluate(server.spec, tasks, tmp_path / "out", keys)
+        flags = ["--preset", "published", "--user", other.spec, "--views", "sharded", "--limit", 7]
+        assert cli("eval", server.spec, "--data", tasks, "--out", tmp_path / "out", *flags).code == 0
+    results = fic.Results.read(tmp_path / "out")
     assert len(server.requests) == 7 * 10 * 3
     assert [value(results, m) for m in ("score_any_turn", "distortion_rate")] == pytest.approx([3 / 7, 0.5])
     assert json.loads((tmp_path / "out/provenance.json").read_text())["protocol"]["labeller"] == other.spec

@@ -230,6 +230,22 @@ def test_training_reads_no_grader_unless_asked_and_then_says_so(run, monkeypatch
     assert run(warm_start__best_of=2, warm_start__temperature=1).results.uses_labels
 
 
+def test_checked_shards_keep_an_item_out_of_training(run, monkeypatch):
+    graded = set()
+
+    async def grade(_, task, reply):
+        """An odd task is right only the first time, which is as `full`."""
+        again = task.task_id in graded
+        graded.add(task.task_id)
+        return int(not (again and int(task.task_id.rpartition("/")[2]) % 2))
+
+    monkeypatch.setattr(Facts, "grade", grade)
+    monkeypatch.setattr(Facts, "label", lambda *_: "answer_attempt")
+    checked = run(data__check_shards=True, distil__conversations=8, distil__round=8)
+    assert sorted(int(x.item.rpartition("/")[2]) for x in checked.lessons("distil")) == list(range(0, 16, 2))
+    assert checked.results.uses_labels
+
+
 def written(tiny, script, task, **settings):
     """The warm start's conversation on a task, where the frozen model follows a script."""
     frozen, renderer = Scripted(lambda m: renderer.written(m, script(m))), models.renderer(tiny())

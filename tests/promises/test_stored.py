@@ -1,0 +1,66 @@
+"""format-1/ is a run of the tiny model, less its weights. It must always open, and is never made anew."""
+
+import csv
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import fic
+from fic.runs.conversations import read_conversations
+from fic.runs.folder import refuse_changes
+from fic.stages.recipes import read_recipe
+from fic.training.rounds import read_lessons
+from tests.support import lines
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "run")
+
+
+def holds(read, stored):
+    """Whether all that was stored is there. Later versions may add keys."""
+    if isinstance(stored, dict):
+        return all(key in read and holds(read[key], stored[key]) for key in stored.keys() - {"format"})
+    if isinstance(stored, list):
+        return len(read) == len(stored) and all(map(holds, read, stored))
+    return read == stored
+
+
+def test_the_results_and_conversations_are_read_whole(folder):
+    assert holds(fic.Results.read(folder).model_dump(), json.loads((folder / "results.json").read_text()))
+    read = [conversation.model_dump() for conversation in read_conversations(folder)]
+    assert holds(read, lines(folder / "conversations.jsonl"))
+
+
+def test_the_recipe_means_the_same_and_may_go_on_in_its_folder(folder):
+    recipe = read_recipe(folder / "recipe.yaml", {})
+    assert holds(
+        recipe.model_dump(mode="json"), json.loads((folder / "provenance.json").read_text())["recipe"]
+    )
+    refuse_changes(folder, recipe)
+    with pytest.raises(fic.FicError, match="seed"):
+        refuse_changes(folder, recipe.model_copy(update={"seed": 1}))
+
+
+@pytest.mark.parametrize("stage", ["warm_start", "distil"])
+def test_the_rollouts_keep_their_token_ids(folder, stage):
+    path = folder / f"rollouts/{stage}-00000.jsonl"
+    read = [[vars(example) for example in lesson.examples] for lesson in read_lessons(path)]
+    assert any(read) and holds(read, [line["examples"] for line in lines(path)])
+
+
+def test_the_sharded_tasks_load_unchanged(folder, tmp_path):
+    fic.shard(folder / "tasks/train.jsonl", tmp_path / "again.jsonl")
+    assert holds(lines(tmp_path / "again.jsonl"), lines(folder / "tasks/train.jsonl"))
+
+
+def test_compare_table_and_report_open_it(folder):
+    changes = [row for row in fic.compare(folder, folder).rows if row.metric == "score"]
+    assert {row.task for row in changes} >= {"facts", "pivot"} and {row.value for row in changes} == {0}
+    table = csv.DictReader(io.StringIO(fic.table("recovery", [folder], "csv")))
+    assert {row["training"] for row in table} == {"base", "warm start alone", "warm start + distillation"}
+    assert lines(folder / "tasks/test.jsonl")[0]["task_id"] in fic.report([folder]).read_text()
