@@ -1,8 +1,11 @@
 """format-1/ is a run of the tiny model, less its weights. It must always open, and is never made anew."""
 
+import base64
 import csv
+import gzip
 import io
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -63,4 +66,8 @@ def test_compare_table_and_report_open_it(folder):
     assert {row.task for row in changes} >= {"facts", "pivot"} and {row.value for row in changes} == {0}
     table = csv.DictReader(io.StringIO(fic.table("recovery", [folder], "csv")))
     assert {row["training"] for row in table} == {"base", "warm start alone", "warm start + distillation"}
-    assert lines(folder / "tasks/test.jsonl")[0]["task_id"] in fic.report([folder]).read_text()
+    packed = re.findall(r"H4sI[\w+/=]+", fic.report([folder]).read_text())
+    shown = b"".join(gzip.decompress(base64.b64decode(block)) for block in packed).decode()
+    assert all(
+        json.dumps(c["messages"][-2]["content"]) in shown for c in lines(folder / "conversations.jsonl")
+    )
