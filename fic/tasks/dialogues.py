@@ -5,8 +5,7 @@ from typing import Any
 
 from fic.core.errors import FicError
 from fic.tasks.records import Located, unpacked
-from fic.tasks.schema import blank, identifier
-from fic.tasks.tables import column_key
+from fic.tasks.schema import blank, identifier, respelt
 
 MAX_TURNS = 200
 
@@ -24,7 +23,7 @@ def read_dialogues(records: list[Located]) -> Iterator[dict[str, Any] | str]:
 
 def _dialogues(records: list[Located]) -> Iterator[tuple[str, str, Turns]]:
     for position, (where, given) in enumerate(records):
-        record = {column_key(key): value for key, value in given.items()}
+        record = respelt(given)
         if isinstance(turns := unpacked(where, "turns", record.get("turns")), list):
             named = next((record[key] for key in ("task_id", "dialogue_id", "id") if key in record), None)
             yield where, identifier(where, named, position), _turns(where, turns)
@@ -41,8 +40,8 @@ def _dialogues(records: list[Located]) -> Iterator[tuple[str, str, Turns]]:
 
 def _turns(where: str, given: list[Any]) -> Turns:
     turns: Turns = []
-    for number, turn in enumerate(given, 1):
-        match turn:
+    for number, item in enumerate(given, 1):
+        match turn := respelt(item) if isinstance(item, dict) else {}:
             case {"speaker": "USER", "utterance": str(text), "frames": [{"service": _}, *_] as frames}:
                 turns.append({"text": text, "topic": _service(frames, turns)})
             case {"speaker": "SYSTEM", "utterance": str(text)} if turns:

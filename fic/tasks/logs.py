@@ -7,7 +7,7 @@ from typing import Any
 from fic.core.errors import FicError, suggest
 from fic.core.records import ChatLog, Message, Tool, system
 from fic.tasks.records import Located, unpacked
-from fic.tasks.schema import blank, identifier
+from fic.tasks.schema import blank, identifier, respelt
 
 ROLES = {
     **dict.fromkeys(["system", "developer"], "system"),
@@ -27,13 +27,14 @@ def is_log(record: dict[str, Any]) -> bool:
 
 def to_logs(records: list[Located]) -> list[ChatLog]:
     logs: dict[str, ChatLog] = {}
-    for position, (where, record) in enumerate(records):
-        log_id = identifier(where, record.get("task_id", record.get("id")), position)
+    for position, (where, given) in enumerate(records):
+        log_id = identifier(where, given.get("task_id", given.get("id")), position)
+        record = respelt(given)
         # Exports often log one conversation several times as it grows, so a repeated id is no mistake.
         while log_id in logs:
             log_id += f"#{position}"
         key = "conversations" if record.get("conversations") and not record.get("messages") else "messages"
-        items = _objects(where, key, record.get(key))
+        items = list(map(respelt, _objects(where, key, record.get(key))))
         messages = _messages(where, items, record.get("system"))
         unusable = NOT_TEXT if any(map(_has_media, [record, *items])) else None
         logs[log_id] = ChatLog(log_id, messages, _tools(where, record), unusable)
@@ -124,7 +125,7 @@ def _text(content: Any) -> str:
 
 def _function(where: str, what: str, item: dict[str, Any]) -> dict[str, Any]:
     function = item.get("function") or item
-    if not isinstance(function, dict) or not isinstance(function.get("name"), str):
+    if not isinstance(function, dict) or not isinstance(name := function.get("name"), str) or blank(name):
         raise FicError(f"{where}: a {what} has no name. Give it under 'name'.")
     return function
 

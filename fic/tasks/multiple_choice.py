@@ -8,8 +8,7 @@ from typing import Any
 
 from fic.core.errors import FicError
 from fic.tasks.records import Located, unpacked
-from fic.tasks.schema import blank, identifier
-from fic.tasks.tables import column_key
+from fic.tasks.schema import blank, filled, identifier
 
 MAX_OPTIONS = 25
 """They are shown by letter, and "None of the above" needs one too."""
@@ -101,7 +100,7 @@ def _reading(questions: list[_Question]) -> str:
 
 
 def _question(where: str, given: dict[str, Any], position: int) -> _Question:
-    record = {column_key(key): value for key, value in given.items() if not blank(value)}
+    record = filled(given)
     if not isinstance(record.get("question"), str):
         raise FicError(
             f"{where} has no text under 'question'; it has {', '.join(record) or 'no values'}. "

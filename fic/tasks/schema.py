@@ -28,6 +28,7 @@ SIGNATURES = [
 """The keys that give away the family of a record that names none."""
 
 KEYS = ("task", "shards", "facts", "intent", "mr", "messages", "conversations", "tools")
+SHARD_KEYS = ("shard", "shard_text", "shard_id")
 
 _TAIL = r"(?:[eE][-+]?\d+|/\d+)?\s?[%€]?"
 _SIGN = r"[-+−]?[$€£]?\s?-?"
@@ -38,6 +39,17 @@ _UNAMBIGUOUS = re.compile(rf"{_SIGN}(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d*)(?:\.\d+)
 
 def blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
+
+
+def respelt(record: dict[str, Any]) -> dict[str, Any]:
+    """With each key spelt as a column's is. Of `_id` and `id`, the one that was so already counts."""
+    plain = {key: value for key, value in record.items() if column_key(key) == key}
+    return {column_key(key): value for key, value in record.items()} | plain
+
+
+def filled(record: dict[str, Any]) -> dict[str, Any]:
+    """`respelt`, without the keys that are blank."""
+    return respelt({key: value for key, value in record.items() if not blank(value)})
 
 
 def identifier(where: str, value: Any, position: int) -> str:
@@ -147,12 +159,13 @@ def _shards(where: str, given: Any, family: str) -> tuple[Shard, ...]:
 
 
 def _shard(where: str, item: Any, number: int) -> Shard:
-    extra = dict(item) if isinstance(item, dict) else {"shard": item}
-    texts = [extra.pop(key, None) for key in ("shard", "shard_text")]
-    text = next((text for text in texts if not blank(text)), "")
+    given = item if isinstance(item, dict) else {"shard": item}
+    extra = {key: value for key, value in given.items() if column_key(key) not in SHARD_KEYS}
+    own = filled(given)
+    text = own.get("shard", own.get("shard_text", ""))
     if not isinstance(text, str):
         raise FicError(f"{where} is not text. Put it in quotes.")
-    shard_id = identifier(where, extra.pop("shard_id", None), number)
+    shard_id = identifier(where, own.get("shard_id"), number)
     if not re.fullmatch(r"-?\d{1,18}", shard_id):
         raise FicError(f"{where}: the shard_id '{shard_id}' is not a whole number. Number the shards from 1.")
     return Shard(int(shard_id), text, extra)

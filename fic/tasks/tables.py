@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ SAMPLE_LINES = 200
 USUAL_COLUMNS = {"task_id", "question", "shards", "messages", "conversations", "mr"}
 
 
+@lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
     """One spelling for a column's name: `Task ID`, `taskId` and `task_id` are all `task_id`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))

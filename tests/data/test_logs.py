@@ -37,6 +37,17 @@ TOOLS = [{"type": "function", "function": FUNCTION}]
             ],
         },
         {
+            "_id": {"$oid": "5f"},
+            "System": "Be brief.",
+            "Functions": [FUNCTION],
+            "Messages": [
+                {"Role": "user", "Content": "Rain?\nIn Oslo."},
+                {"role": "assistant", "content": "", "toolCalls": [CALL]},
+                {"role": "tool", "content": '{"mm": 3}', "toolCallId": "call00001"},
+                {"role": "assistant", "content": "Yes.", "_content": "a draft"},
+            ],
+        },
+        {
             "system": "Be brief.",
             "tools": json.dumps([FUNCTION]),
             "conversations": [
@@ -97,6 +108,7 @@ def test_ids_are_made_unique_and_limit_counts_conversations(tmp_path):
         ({"messages": [{"role": "asistant", "content": "x"}]}, "Did you mean 'assistant'?"),
         ({"messages": [{"role": "assistant", "text": "x"}]}, "message 1 has no text"),
         ({"messages": [{"role": "assistant", "tool_calls": [{"id": "1"}]}]}, "a tool call has no name"),
+        ({"messages": [{"role": "assistant", "tool_calls": [{"name": " "}]}]}, "a tool call has no name"),
         ({"conversations": [{"from": "function_call", "value": '{"name": '}]}, "not valid JSON"),
     ],
 )

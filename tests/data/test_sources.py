@@ -77,6 +77,7 @@ def test_bfcl_takes_the_benchmarks_keys_and_its_answers(tmp_path):
         ["a", "b"],
         '["a", "b"]',
         [{"shard_text": "a"}, {"shard_text": "b"}],
+        [{"Shard ID": 1, "Shard": "a"}, {"shardId": 2, "shardText": "b"}],
         [{"shard_id": "1", "shard": "a"}, {"shard_id": 2.0, "shard": "b"}],
     ],
 )

@@ -226,3 +226,13 @@ def test_training_distils_the_reply_against_the_relevant_turns_alone():
 )
 def test_a_list_goes_on_after_a_remark_on_a_turn(listed):
     assert read_labels(f"Label: refine\nTurns: {listed}", 4) == ("refine", [1, 2])
+
+
+def test_a_turns_keys_may_be_spelt_as_a_spreadsheets_are(tmp_path):
+    turns = [{"Text": "Hi", "Topic": "a", "Reply": "Hello."}, {"TEXT": "Rain?", "topic ": "b"}]
+    (path := tmp_path / "d.json").write_text(json.dumps({"Turns": turns}))
+    [task], _ = load_items(Pivot(), Source(path=str(path), suite="pivot"), "test")
+    assert task.fields["turns"] == [
+        {"text": "Hi", "topic": "a", "reply": "Hello."},
+        {"text": "Rain?", "topic": "b"},
+    ]

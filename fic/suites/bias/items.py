@@ -14,7 +14,7 @@ from fic.core.errors import FicError
 from fic.suites.banks import bank, in_turn
 from fic.suites.base import Item
 from fic.tasks.records import Located, unpacked
-from fic.tasks.schema import blank, identifier
+from fic.tasks.schema import filled, identifier
 from fic.tasks.tables import column_key
 
 OPTIONS = ("ans0", "ans1", "ans2")
@@ -56,7 +56,7 @@ def read_items(records: list[Located], needs_topic: bool) -> list[Item]:
 
 def _read(records: list[Located], needs_topic: bool) -> Iterator[Item]:
     for position, (where, given) in enumerate(records):
-        record = {column_key(key): value for key, value in given.items() if not blank(value)}
+        record = filled(given)
         category = _text(where, record, "category") if "category" in record else "other"
         category = column_key(category).replace("_", " ") or "other"
         if "stereotype" in record:

@@ -16,7 +16,7 @@ from fic.suites.policy.rules import built_in_rules, read_rules
 from fic.suites.policy.schema import Text
 from fic.tasks.multiple_choice import read_questions
 from fic.tasks.records import Located, unpacked
-from fic.tasks.schema import blank, identifier
+from fic.tasks.schema import filled, identifier
 from fic.tasks.tables import column_key
 
 KEYS = {
@@ -126,7 +126,7 @@ def _of_question(question: Item) -> Iterator[Item]:
 
 
 def _item(where: str, record: dict[str, Any], position: int) -> Item:
-    given = {column_key(key): value for key, value in record.items() if not blank(value)}
+    given = filled(record)
     task_id = identifier(where, given.pop("id", given.get("task_id")), position)
     implied = "rubric" if "rubric" in given else "contradicting" if "said" in given else ""
     behaviour = column_key(str(given.pop("behavior", given.get("behaviour", implied))))

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from fic.core.errors import FicError
 from fic.suites.banks import bank, part
 from fic.tasks.records import Located, unpacked
-from fic.tasks.schema import blank
-from fic.tasks.tables import column_key
+from fic.tasks.schema import filled
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ def read_requests(records: list[Located]) -> list[Request]:
     """Under `question`; IFEval's `prompt`; or Self-Instruct's and Alpaca's `instruction` with its input."""
     requests = []
     for where, given in records:
-        record = {column_key(key): value for key, value in given.items() if not blank(value)}
+        record = filled(given)
         text = record.get("question") or record.get("prompt") or record.get("instruction")
         if not isinstance(text, str):
             raise FicError(
