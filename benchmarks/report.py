@@ -9,14 +9,13 @@ import argparse
 import random
 import shutil
 import string
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from itertools import accumulate, islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from alone import cost
 from playwright.sync_api import sync_playwright
 
 from fic.core.records import Exchange, Reply, Transcript, Turn, Verdict, user
@@ -60,14 +59,6 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def write_page(folder: Path) -> tuple[float, float]:
-    """Seconds, and the peak memory in MiB, of a process that does nothing else."""
-    code = f"import fic; fic.report({str(folder)!r}); print(open('/proc/self/status').read())"
-    started = time.perf_counter()
-    status = subprocess.check_output([sys.executable, "-c", code], text=True)
-    return time.perf_counter() - started, int(status.partition("VmHWM:")[2].split()[0]) / 1024
-
-
 def browse(path: Path) -> list[float]:
     """Seconds to the first transcript, to that after a filter, and to the end of a search of all text."""
     with sync_playwright() as playwright:
@@ -96,7 +87,7 @@ def main() -> None:
     for count in counts:
         with TemporaryDirectory() as scratch:
             make_run(folder := Path(scratch), count)
-            seconds, peak = write_page(folder)
+            seconds, peak = cost("report", folder)
             stored, page = ((folder / n).stat().st_size / MIB for n in ("conversations.jsonl", "report.html"))
             waits = " | ".join(f"{wait:.2f}" for wait in browse(folder / "report.html"))
             print(
