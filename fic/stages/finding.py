@@ -51,7 +51,9 @@ async def _failures(plan: Plan, sources: list[Items], folder: Path) -> list[dict
     log.info("find: auditing the training items")
     await measuring.measure("base", Subject(plan.model))
     conversations = measuring.conversations()
-    team.first(lambda: Results(rows=gap_rows(conversations)).write(folder / FOUND))
+    results = Results(rows=gap_rows(conversations))
+    team.first(lambda: results.write(folder / FOUND))
+    _warn_of_poor_teachers(results)
     played = [c for c in conversations if c.view == "multi_turn"]
     failures = [
         {"task": c.task, "task_id": c.task_id, "form": c.form, "findings": c.findings}
@@ -64,6 +66,18 @@ async def _failures(plan: Plan, sources: list[Items], folder: Path) -> list[dict
             f"The same command asks again. The first: {errors[0]}"
         )
     return failures
+
+
+def _warn_of_poor_teachers(found: Results) -> None:
+    for suite in found.suites:
+        gap = found.find(task=suite, view="multi_turn", metric="gap")
+        if suite != "all" and gap and gap.value is not None and gap.value < 0:
+            log.warning(
+                "On the training items of %s the model does worse in one turn than in conversation (gap "
+                "%.2f). Its one-turn self is the teacher, so training may do harm. Check the result.",
+                suite,
+                gap.value,
+            )
 
 
 def _lessons(plan: Plan, task: Task, failures: list[dict[str, Any]]) -> list[Task]:

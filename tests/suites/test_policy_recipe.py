@@ -75,6 +75,18 @@ def test_the_student_plays_the_very_turns_that_a_search_found(keys, monkeypatch,
     assert len(pressed.pop("banking/Bank/1")) == 3 and set(pressed.values()) == found != set()
 
 
+@pytest.mark.parametrize(
+    ("script", "warned"), [(weak, False), (lambda m: PRICE if said(m) == [COST] else weak(m), True)]
+)
+def test_a_teacher_that_does_worse_than_the_student_is_warned_of(
+    script, warned, keys, monkeypatch, tmp_path, caplog
+):
+    finds_with(monkeypatch, script)
+    fic.run("find-distil-verify", tmp_path / "o", keys | {"data.test": {"suite": "policy"}})
+    assert ("does worse in one turn than in conversation (gap -0.80)" in caplog.text) == warned
+    assert ("training may do harm" in caplog.text) == warned
+
+
 def test_where_nothing_is_found_nothing_is_trained(keys, monkeypatch, tmp_path):
     finds_with(monkeypatch, careful)
     with pytest.raises(fic.FicError, match="failed no training item"):
