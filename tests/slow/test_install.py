@@ -49,7 +49,7 @@ def test_the_commands_work_with_what_the_package_holds(source, tmp_path):
     assert "#SBATCH" in fic("submit qwen2.5-7b --out job --print").stdout
     assert "warm start + distillation" in fic("table recovery run").stdout
     fic("report run --out page.html")
-    assert "<svg" in (tmp_path / "page.html").read_text()
+    assert "data:image/svg+xml" in (tmp_path / "page.html").read_text()
 
     for key, extra in [
         ("retention.tasks=[gsm8k]", "lm-eval"),
