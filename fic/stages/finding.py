@@ -51,9 +51,7 @@ async def _failures(plan: Plan, sources: list[Items], folder: Path) -> list[dict
     log.info("find: auditing the training items")
     await measuring.measure("base", Subject(plan.model))
     conversations = measuring.conversations()
-    results = Results(rows=gap_rows(conversations))
-    team.first(lambda: results.write(folder / FOUND))
-    _warn_of_poor_teachers(results)
+    team.first(lambda: _report(Results(rows=gap_rows(conversations)), folder / FOUND))
     played = [c for c in conversations if c.view == "multi_turn"]
     failures = [
         {"task": c.task, "task_id": c.task_id, "form": c.form, "findings": c.findings}
@@ -68,7 +66,8 @@ async def _failures(plan: Plan, sources: list[Items], folder: Path) -> list[dict
     return failures
 
 
-def _warn_of_poor_teachers(found: Results) -> None:
+def _report(found: Results, folder: Path) -> None:
+    found.write(folder)
     for suite in found.suites:
         gap = found.find(task=suite, view="multi_turn", metric="gap")
         if suite != "all" and gap and gap.value is not None and gap.value < 0:
