@@ -4,6 +4,7 @@ seed: 0
 data:
   train:
   - path: facts:train
+    suite: null
     limit: null
     family: null
     question: question
@@ -13,6 +14,7 @@ data:
     sharder: null
   test:
   - path: facts:test
+    suite: null
     limit: null
     family: null
     question: question
@@ -53,6 +55,7 @@ distil:
   teacher_temperature: 0.5
   teacher_decay: 1.0
   skip_teacher_failures: false
+  failures_only: false
   retention_weight: 1.0
   waiting_weight: 1.0
   waiting_share: 0.34
@@ -67,9 +70,12 @@ eval:
   limit: 64
   preset: null
   user: null
+  turns: null
+  budget: 200
   labeller: null
   extractor: null
   baselines: []
+  divergences: 4
 grading:
   judge: null
   databases: null
