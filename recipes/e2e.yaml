@@ -26,4 +26,4 @@ distil:
 eval:
   views: [full, sharded]
   temperature: 0
-  max_tokens: 64
+  max_tokens: 96  # with 64, the base model's single-turn answers are cut before their last facts
