@@ -21,7 +21,7 @@ from fic.evaluation.gap import gap_rows
 from fic.runs.conversations import KEPT, Conversation, read_conversations
 from fic.runs.files import FORMAT, atomic, write_json
 from fic.runs.folder import earlier
-from fic.runs.results import Results
+from fic.runs.results import results_so_far
 
 RESULTS = Path(__file__).parent / "results"
 TEXT_FREE = ("results.json", "metrics.jsonl", "lm_eval/*.json")
@@ -79,7 +79,7 @@ def _shared_prompts(prompts: dict[str, str | None], conversations: list[Conversa
 def keep(run: Path, target: Path) -> None:
     if not ((run / "conversations.jsonl").exists() and (provenance := earlier(run))):
         raise FicError(f"{run} holds no run. Name a folder of `fic run` or `fic eval`.")
-    if not ((run / "results.json").exists() and Results.read(run).finished):
+    if not results_so_far(run).finished:
         raise FicError(f"The run in {run} is not finished. Give its command again, and then keep it.")
     if target.exists() and not (target / KEPT).exists():
         raise FicError(f"{target} holds something other than a kept run. Remove it, or give another name.")

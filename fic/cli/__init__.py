@@ -5,18 +5,11 @@ import os
 import sys
 
 from fic.cli.commands import app
-from fic.cli.policies import policies
-from fic.cli.report import report
-from fic.cli.table import table
 from fic.core.errors import FicError, Stopped
 from fic.runs.progress import console, log
 from fic.runs.ranks import rank
 
 TRY_AGAIN = 75
-
-app.command()(policies)
-app.command()(report)
-app.command()(table)
 
 
 class _ToConsole(logging.Handler):

@@ -1,4 +1,4 @@
-"""The commands. Every flag is short for a recipe key, and `key=value` reaches all the others."""
+"""The commands."""
 
 import asyncio
 import json
@@ -6,23 +6,49 @@ import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 import fic
-from fic.cli.tables import print_changes, print_results
+from fic.cli.options import (
+    Answer,
+    Data,
+    Databases,
+    Family,
+    Id,
+    Judge,
+    Keys,
+    Limit,
+    MaxTokens,
+    ModelName,
+    NoSandbox,
+    Out,
+    Question,
+    RecipeName,
+    Require,
+    Samples,
+    Sharder,
+    Temperature,
+    as_overrides,
+    grading_keys,
+    listed,
+)
+from fic.cli.printing import print_changes, print_results
 from fic.core.records import Reply
 from fic.core.settings import BUDGET
 from fic.evaluation.gates import Gate
 from fic.runs.ranks import rank
 from fic.runs.results import Results
+from fic.stages import tables
 from fic.stages.audits import suite_metrics
 from fic.stages.cluster import script, sweep
 from fic.stages.cluster.slurm import saving_on_signals
+from fic.stages.policies import write_policies
 from fic.stages.recipes import build_recipe, parse_overrides, read_recipe
 from fic.suites import BUILT_IN
+from fic.suites.policy import writing
 
 app = typer.Typer(
     help="Measure how much a chat model loses in conversation, and train the loss away.",
@@ -30,42 +56,6 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-RecipeName = Annotated[str, Argument(metavar="RECIPE", help="A shipped recipe's name, or a YAML file.")]
-ModelName = Annotated[
-    str, Argument(metavar="MODEL", help="A hub id, a model or adapter folder, or NAME@URL.")
-]
-Keys = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Recipe keys to override.")]
-Data = Annotated[str, Option(help="A built-in name, a file or a hub data set.")]
-Out = Annotated[Path, Option(help="The folder for conversations and results.")]
-Samples = Annotated[int | None, Option(help="Conversations for each item and view. Default: 1.")]
-Require = Annotated[list[str] | None, Option(help="Exit 1 unless this holds, such as 'recovery>=0.92'.")]
-Limit = Annotated[int | None, Option(help="Use the first N items of each family.")]
-Temperature = Annotated[float | None, Option(help="The sampling temperature; 0 is greedy. Default: 1.")]
-MaxTokens = Annotated[int | None, Option(help="The most tokens in a reply. Default: 1000.")]
-Judge = Annotated[str | None, Option(help="The model that grades summaries and rubrics.")]
-Databases = Annotated[str | None, Option(help="The folder that holds DB_ID/DB_ID.sqlite.")]
-NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run models' Python with your own rights.")]
-Family = Annotated[str | None, Option(help="Keep this family alone, and give it to items that name none.")]
-Question = Annotated[str | None, Option(help="The column that holds the request. Default: question.")]
-Answer = Annotated[str | None, Option(help="The column that holds the reference answer. Default: answer.")]
-Id = Annotated[str | None, Option("--id", help="The column that holds the id. Default: task_id.")]
-Sharder = Annotated[str | None, Option(help="sentence, field or a model, for items without shards.")]
-
-
-def _overrides(keys: list[str] | None, sections: dict[str, dict[str, Any]]) -> dict[str, Any]:
-    flags = {
-        f"{name}.{key}": v for name, values in sections.items() for key, v in values.items() if v is not None
-    }
-    return flags | parse_overrides(keys or [])
-
-
-def _grading(judge: str | None, databases: str | None, no_sandbox: bool) -> dict[str, Any]:
-    return {"judge": judge, "databases": databases, "sandbox": "none" if no_sandbox else None}
-
-
-def _names(text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip() for name in text.split(",")]
 
 
 def _gates(require: list[str] | None, suites: Iterable[str] = ()) -> list[Gate]:
@@ -122,7 +112,7 @@ def submit(
     overrides = parse_overrides([key for key in arguments[1:] if "=" in key])
     folder = out or Path("runs") / (sweep.folder_name(recipes[0]) if len(recipes) == 1 else "sweep")
     try:
-        numbers = [int(seed) for seed in _names(seeds) or []]
+        numbers = [int(seed) for seed in listed(seeds) or []]
     except ValueError:
         raise fic.FicError(f"--seeds is '{seeds}'. Write whole numbers, such as 0,1,2.") from None
     if only_print:
@@ -163,7 +153,7 @@ def shard(
 ) -> None:
     """Cut tasks into shards."""
     columns = {"family": family, "question": question, "answer": answer, "id": id_column}
-    overrides = _overrides(keys, {"data.test": {"sharder": sharder, "limit": limit, **columns}})
+    overrides = as_overrides(keys, {"data.test": {"sharder": sharder, "limit": limit, **columns}})
     print(fic.shard(data, out, overrides, check), file=sys.stderr)
 
 
@@ -203,8 +193,8 @@ def evaluate(
     """Measure a model's gap. The same command again asks only for what is missing."""
     sections = {
         "eval": {
-            "views": _names(views),
-            "baselines": _names(baselines),
+            "views": listed(views),
+            "baselines": listed(baselines),
             "samples": samples,
             "limit": limit,
             "temperature": temperature,
@@ -212,8 +202,8 @@ def evaluate(
             "user": user,
             "preset": preset,
         },
-        "grading": _grading(judge, databases, no_sandbox),
-        "retention": {"tasks": _names(lm_eval)},
+        "grading": grading_keys(judge, databases, no_sandbox),
+        "retention": {"tasks": listed(lm_eval)},
         "data.test": {
             "sharder": sharder,
             "family": family,
@@ -222,7 +212,7 @@ def evaluate(
             "id": id_column,
         },
     }
-    overrides = _overrides(keys, sections)
+    overrides = as_overrides(keys, sections)
     _gated(_gates(require), fic.evaluate(model, data, out, overrides), partial(print_results, folder=out))
 
 
@@ -257,8 +247,10 @@ def audit(
     """Measure a model against a harder user. The same command again asks only for what is missing."""
     sampling = {"samples": samples, "temperature": temperature, "max_tokens": max_tokens}
     measuring = {"limit": limit, "user": user, "turns": turns, "budget": budget, **sampling}
-    sections = {"eval": measuring, "grading": _grading(judge, None, False), "data.test": {"family": family}}
-    overrides, gates = _overrides(keys, sections), _gates(require, [suite])
+    overrides = as_overrides(
+        keys, {"eval": measuring, "grading": {"judge": judge}, "data.test": {"family": family}}
+    )
+    gates = _gates(require, [suite])
     _gated(gates, fic.audit(suite, model, out, data, overrides), partial(print_results, folder=out))
 
 
@@ -280,7 +272,7 @@ def grade(
     lines = fic.grade(
         data,
         replies,
-        _overrides(keys, {"grading": _grading(judge, databases, no_sandbox), "data.test": columns}),
+        as_overrides(keys, {"grading": grading_keys(judge, databases, no_sandbox), "data.test": columns}),
     )
     print("\n".join(map(json.dumps, lines)))
     if errors := sum("error" in line for line in lines):
@@ -327,7 +319,57 @@ def chat(
                 file=sys.stderr,
             )
 
-    overrides = _overrides(keys, {"eval": {"temperature": temperature, "max_tokens": max_tokens}})
+    overrides = as_overrides(keys, {"eval": {"temperature": temperature, "max_tokens": max_tokens}})
     settings = build_recipe({"model": model}, overrides)
     # Not `asyncio.run`, which holds back Ctrl-C while a line is being read.
     asyncio.new_event_loop().run_until_complete(talking.chat(settings, talking.Person(listen, show)))
+
+
+@app.command()
+def policies(
+    model: ModelName,
+    out: Annotated[Path, Option(help="The YAML file to write.")],
+    keys: Keys = None,
+    industries: Annotated[
+        str | None, Option(help="Any industries, with commas between. Default: thirty built-in ones.")
+    ] = None,
+    count: Annotated[int, Option(min=1, help="Policies for each industry.")] = 10,
+) -> None:
+    """Have a model write policies for `fic audit policy --data`. The same command again resumes."""
+    names = writing.industries() if industries is None else listed(industries) or []
+    settings = build_recipe({"model": model}, parse_overrides(keys or []))
+    written = asyncio.run(write_policies(settings, out, list(dict.fromkeys(filter(None, names))), count))
+    print(f"{out}: {written}.", file=sys.stderr)
+    if written.policies < written.wanted:
+        print("The same command tries again for the rest, and so may a stronger model.", file=sys.stderr)
+        raise typer.Exit(1)
+
+
+@app.command()
+def report(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Folders of runs, evals or audits.")],
+    out: Annotated[
+        Path | None,
+        Option(help="The page; or one plot, as .svg, .png or .pdf. Default: report.html in the first DIR."),
+    ] = None,
+    plot: Annotated[
+        str | None, Option(help="Which plot, by the name under it on the page. Default: the first.")
+    ] = None,
+) -> None:
+    """Write one self-contained page: the answer, plots, training curves and transcripts."""
+    print(fic.report(folders, out, plot))
+
+
+@app.command()
+def table(
+    name: Annotated[
+        str, Argument(metavar="NAME", help=f"{', '.join(tables.shipped_tables())}, or a YAML file.")
+    ],
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Runs, or folders with runs below them.")],
+    format: Annotated[str, Option(help="markdown, csv or latex.")] = "markdown",
+    reference: Annotated[
+        Path | None, Option(help="The runs that ablations are set against. Default: the longest warm start.")
+    ] = None,
+) -> None:
+    """A paper-style table, with seeds pooled, beside the published figures."""
+    print(fic.table(name, folders, format, reference), end="")

@@ -19,6 +19,9 @@ LOGS = "logs"
 JUDGE = "judge"
 """The view of a suite's labelled examples, which measure its judge and not the model."""
 
+LM_EVAL = "lm_eval"
+"""The view of the rows that lm-eval gives."""
+
 
 def user(text: str) -> Message:
     return {"role": "user", "content": text}

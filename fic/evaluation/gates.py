@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fic.core.errors import FicError, suggest
-from fic.core.records import JUDGE
+from fic.core.records import JUDGE, LM_EVAL
 from fic.evaluation.agreement import OF_JUDGE
 from fic.runs.conversations import STAGES
 from fic.runs.results import Results, Row
@@ -55,7 +55,7 @@ class Gate:
             return {row.stage, row.task, row.view, getattr(row, "filter", None), *breakdown(row)}
 
         def breakdown(row: Row) -> set[str]:
-            keys = {} if row.view == "lm_eval" else row.model_extra or {}
+            keys = {} if row.view == LM_EVAL else row.model_extra or {}
             return {f"{key}={value}" for key, value in keys.items()}
 
         rows = [r for r in results.rows if r.metric == self.metric and breakdown(r) <= set(self.names)]

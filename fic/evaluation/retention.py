@@ -22,12 +22,11 @@ from fic.core.errors import Fault, FicError, suggest
 from fic.core.records import Message, Sampling, user
 from fic.core.seeds import derive, digest
 from fic.core.settings import Chat, Compute, Retention
-from fic.evaluation.statistics import mean
+from fic.evaluation.statistics import Z_95, mean
 from fic.models.served import Served, is_served
 
 # Not lm-eval's "auto", which tries the whole context and so ends at one row for long-context models.
 BATCH = {"cpu": 4, "cuda": 16}
-Z_95 = 1.959964
 
 
 def check(settings: Retention, model: str = "") -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from fic.core.seeds import derive
 
 RESAMPLES = 4000
+Z_95 = NormalDist().inv_cdf(0.975)
 
 Column = Mapping[str, float]
 """A value for each item."""

@@ -15,7 +15,7 @@ from fic.models.attention import PACKED, Row, Span
 
 log = logging.getLogger("fic")
 
-Pair = tuple[list[int], list[int]]
+Scored = tuple[list[int], list[int]]
 """The ids of a prompt and of its reply."""
 
 
@@ -27,7 +27,7 @@ def shared_length(one: list[int], other: list[int]) -> int:
     return len(commonprefix([one, other]))  # noqa: RUF071
 
 
-def reply_states(model: Any, pairs: Sequence[Pair]) -> Tensor:
+def reply_states(model: Any, pairs: Sequence[Scored]) -> Tensor:
     """The state that predicts each reply token, pair after pair: [reply tokens, width].
 
     `head(model)` turns them into logits.

@@ -11,6 +11,8 @@ from fic.core.settings import Compute
 from fic.models import products
 
 GIB = 2**30
+CACHE_SHARE = 0.4
+"""Of a GPU's free memory, which is what the cache takes by default."""
 
 
 def resolve(compute: Compute, earlier: dict[str, Any] | None = None) -> Compute:
@@ -43,18 +45,21 @@ def pass_tokens(compute: Compute, device: torch.device) -> int:
     return compute.pass_tokens or (4096 if device.type == "cuda" else on_cpu)
 
 
-def cache_slots(model: Any, context: int, compute: Compute) -> int:
-    """How many tokens' keys and values the cache may hold."""
-    config = model.config.get_text_config()
+def token_values(config: Any) -> int:
+    """How many numbers one token's keys and values are, in all layers."""
     heads = getattr(config, "num_attention_heads", 1)
     size = getattr(config, "head_dim", None) or config.hidden_size // heads
-    key_heads = getattr(config, "num_key_value_heads", None) or heads
-    token_bytes = 2 * config.num_hidden_layers * key_heads * size * model.dtype.itemsize
+    return 2 * config.num_hidden_layers * (getattr(config, "num_key_value_heads", None) or heads) * size
+
+
+def cache_slots(model: Any, context: int, compute: Compute) -> int:
+    """How many tokens' keys and values the cache may hold."""
+    token_bytes = token_values(model.config.get_text_config()) * model.dtype.itemsize
     if compute.cache_gib:
         return int(compute.cache_gib * GIB / token_bytes)
     if model.device.type == "cuda":
         unused = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved() - torch.cuda.memory_allocated()
-        return min(int(0.4 * unused / token_bytes), compute.replies * context)
+        return min(int(CACHE_SHARE * unused / token_bytes), compute.replies * context)
     return min(psutil.virtual_memory().total // 4 // token_bytes, max(context, compute.replies * 384))
 
 

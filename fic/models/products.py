@@ -1,17 +1,16 @@
 """The forms of a linear layer's product on a CPU: in generation, which has few rows, and in training."""
 
-import os
 import timeit
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from fic.core.places import cache
 from fic.core.seeds import digest
 
 Product = Callable[[Tensor], Tensor]
@@ -121,7 +120,7 @@ def fastest(device: str, dtype: str) -> str:
     if len(names) == 1:
         return names[0]
     machine = digest(torch.cpu.get_capabilities(), torch.__version__, torch.get_num_threads(), dtype, names)
-    note = Path(os.environ.get("FIC_CACHE") or "~/.cache/fic").expanduser() / f"product-{machine[:16]}"
+    note = cache() / f"product-{machine[:16]}"
     if note.exists() and note.read_text() in names:
         return note.read_text()
     weights = torch.ones(16, 1536, 768, dtype=getattr(torch, dtype))  # more than a CPU's cache holds

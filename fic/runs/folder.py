@@ -13,6 +13,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from fic.core.errors import FicError, Stopped
+from fic.core.schema import dotted
 from fic.core.settings import Recipe
 from fic.runs import team
 from fic.runs.conversations import KEPT
@@ -123,25 +124,22 @@ def _logged(path: Path) -> Iterator[None]:
         handler.close()
 
 
-def _flat(tree: Any, prefix: str = "") -> dict[str, Any]:
-    if not isinstance(tree, dict):
-        return {prefix: tree}
-    return {
-        k: v for key, branch in tree.items() for k, v in _flat(branch, f"{prefix}.{key}".lstrip(".")).items()
-    }
-
-
 def earlier(folder: Path) -> dict[str, Any]:
     """The provenance of the run that the folder holds, if it holds one."""
     return read_json(folder / "provenance.json") if (folder / "provenance.json").exists() else {}
+
+
+def check_whole(folder: Path, provenance: dict[str, Any]) -> None:
+    if lacking := {"model", "recipe", "protocol", "data"} - provenance.keys():
+        raise FicError(f"{folder / 'provenance.json'} is damaged: it has no '{min(lacking)}'.")
 
 
 def refuse_changes(folder: Path, recipe: Recipe, **facts: Any) -> None:
     if not (before := earlier(folder)):
         return
     # Through the schema, so that keys added since then take their defaults.
-    old = _flat(Recipe(**before["recipe"]).model_dump(mode="json") | {key: before.get(key) for key in facts})
-    new = _flat(recipe.model_dump(mode="json") | facts)
+    old = dotted(Recipe(**before["recipe"]).model_dump(mode="json") | {key: before.get(key) for key in facts})
+    new = dotted(recipe.model_dump(mode="json") | facts)
     for key in sorted(old | new):
         patterns = next((FIXED[fixed] for fixed in FIXED if f"{key}.".startswith(f"{fixed}.")), ())
         if old.get(key) != new.get(key) and any(any(folder.glob(pattern)) for pattern in patterns):

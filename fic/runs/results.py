@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from fic.core.errors import FicError
 from fic.core.records import LOGS
+from fic.core.schema import damaged
 from fic.runs.files import read_json, write_json
 
 
@@ -66,7 +66,9 @@ class Results(BaseModel):
         try:
             return cls.model_validate(read_json(path))
         except ValidationError as error:
-            first = error.errors()[0]
-            raise FicError(
-                f"{path} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}."
-            ) from None
+            raise damaged(path, error) from None
+
+
+def results_so_far(folder: Path) -> Results:
+    """Also of a run that has written none yet."""
+    return Results.read(folder) if (folder / "results.json").exists() else Results(rows=[], finished=False)

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fic.core.records import LM_EVAL
 from fic.core.seeds import digest
 from fic.evaluation.statistics import estimate, ratio
 from fic.runs.files import read_json, write_json
@@ -13,14 +14,13 @@ from fic.runs.team import heed_stop
 from fic.stages.plan import Plan
 from fic.stages.roles import Local
 
-VIEW = "lm_eval"
 DEFINITIONS = (".yaml", ".yml", ".py")
 
 
 def _scores(plan: Plan, model: str, folder: Path, name: str) -> list[dict[str, Any]]:
     from fic.evaluation import retention
 
-    recipe, path, pause = plan.recipe, folder / VIEW / name, partial(heed_stop, folder)
+    recipe, path, pause = plan.recipe, folder / LM_EVAL / name, partial(heed_stop, folder)
     if not path.exists():
         log.info("lm-eval: scoring %s", model)
         scores = retention.score(model, recipe.retention, recipe.chat, recipe.compute, recipe.seed, pause)
@@ -44,7 +44,7 @@ def lm_eval_rows(plan: Plan, folder: Path) -> list[Row]:
     for stage, model in models.items():
         for score in _scores(plan, model, folder, f"{stage}-{settings}.json"):
             items, key = score.pop("items", None), (score["task"], score["metric"], score["filter"])
-            rows.append(Row(stage=stage, view=VIEW, **score))
+            rows.append(Row(stage=stage, view=LM_EVAL, **score))
             if stage == "base":
                 base[key] = items
             elif items and base[key]:
@@ -53,5 +53,5 @@ def lm_eval_rows(plan: Plan, folder: Path) -> list[Row]:
                     "of": score["metric"],
                     **estimate(ratio, items, base[key]).figures(),
                 }
-                rows.append(Row(stage=stage, view=VIEW, **score | kept))
+                rows.append(Row(stage=stage, view=LM_EVAL, **score | kept))
     return rows

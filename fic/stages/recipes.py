@@ -7,6 +7,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from fic.core.errors import FicError, suggest
+from fic.core.schema import first_problem, told
 from fic.core.settings import Recipe
 from fic.runs.files import FORMAT
 from fic.tasks.yaml_files import read_yaml
@@ -83,16 +84,13 @@ def build_recipe(tree: dict[str, Any], overrides: Overrides, where: str = "Setti
     try:
         return Recipe.model_validate(tree)
     except ValidationError as error:
-        # A misspelt key explains the missing one that it was meant to be.
-        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
-        key = ".".join(map(str, first["loc"]))
+        first = first_problem(error)
         if first["type"] == "extra_forbidden":
+            key = ".".join(map(str, first["loc"]))
             hint = suggest(str(first["loc"][-1]), _keys_at(first["loc"][:-1]))
             raise FicError(f"{where}: there is no key {key}. {hint}") from error
         given = "" if isinstance(first["input"], dict) else f" (it is {first['input']!r})"
-        raise FicError(
-            f"{where}: {key and key + ': '}{first['msg'].removeprefix('Value error, ')}{given}."
-        ) from error
+        raise FicError(f"{where}: {told(first)}{given}.") from error
 
 
 def _with(tree: Any, path: list[str], value: Any) -> Any:

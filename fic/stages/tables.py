@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from fic.core.errors import FicError, suggest
+from fic.core.schema import first_problem, told
 from fic.evaluation.tables.definition import Definition
 from fic.evaluation.tables.formats import FORMATS
 from fic.evaluation.tables.table import make_table
@@ -27,9 +28,7 @@ def read_definition(name: str | Path) -> Definition:
     try:
         definition = Definition.model_validate(read_yaml(path.read_bytes(), str(path)))
     except ValidationError as error:
-        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
-        key, cause = ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
-        raise FicError(f"{path} is no table definition: {key and key + ': '}{cause}.") from None
+        raise FicError(f"{path} is no table definition: {told(first_problem(error))}.") from None
     if not (published := definition.published):
         return definition
     if not (file := path.parent / published.file).is_file():

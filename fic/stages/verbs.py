@@ -7,22 +7,16 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import Any, TypeVar
 
-from fic.conversation.loop import each
-from fic.core.errors import Fault, FicError
-from fic.core.records import JUDGE, Task
+from fic.core.errors import FicError
 from fic.core.settings import Recipe, Source
-from fic.evaluation.gap import change_rows, unpaired
-from fic.evaluation.metrics import tally
-from fic.runs.conversations import STAGES, read_conversations
 from fic.runs.files import write_lines
-from fic.runs.folder import earlier
-from fic.runs.progress import log
 from fic.runs.results import Results
+from fic.stages import comparing, grading
 from fic.stages import run as runner
 from fic.stages.cluster import fetching, sweep
 from fic.stages.cluster.launch import launch, orders_for
 from fic.stages.cluster.submit import queue
-from fic.stages.data import read_items, read_tasks, sharder_model
+from fic.stages.data import read_items, sharder_model
 from fic.stages.dry_run import check_recipe
 from fic.stages.plan import open_families
 from fic.stages.recipes import build_recipe, read_recipe, shipped
@@ -30,8 +24,7 @@ from fic.stages.roles import Roles
 from fic.stages.shard_check import check_shards
 from fic.suites.loading import find_suite
 from fic.tasks import public
-from fic.tasks.records import TABLES, read_records
-from fic.tasks.schema import identifier
+from fic.tasks.records import TABLES
 from fic.tasks.yaml_files import SUFFIXES as YAML
 
 T = TypeVar("T")
@@ -147,62 +140,9 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
 def grade(data: str | Path, replies: str | Path, overrides: Overrides = None) -> list[dict[str, Any]]:
     """A `{task_id, score}` for each `{task_id, reply}`. One lost to a fault has no score, and an `error`."""
     settings = _measuring("", data, overrides)
-    tasks = {task.task_id: task for task in read_tasks(_only_source(settings))}
-    jobs = []
-    for where, record in read_records(Path(replies)):
-        if lacking := [key for key in ("task_id", "reply") if key not in record]:
-            raise FicError(f"{where}: there is no '{lacking[0]}'. Each line needs a task_id and a reply.")
-        task_id, reply = identifier(where, record["task_id"], -1), record["reply"]
-        if task_id not in tasks:
-            raise FicError(f"{where}: {data} has no task '{task_id}'. Its first is '{next(iter(tasks))}'.")
-        if isinstance(reply, list | dict):
-            raise FicError(f"{where}: the reply must be text.")
-        jobs.append((record["task_id"], tasks[task_id], "" if reply is None else str(reply)))
-
-    async def work() -> list[dict[str, Any]]:
-        async def one(job: tuple[Any, Task, str]) -> dict[str, Any]:
-            task_id, task, reply = job
-            try:
-                return {"task_id": task_id, "score": await families[task.family].grade(task, reply)}
-            except Fault as fault:
-                return {"task_id": task_id, "score": None, "error": str(fault)}
-
-        async with aclosing(Roles(settings.chat, settings.compute)) as roles:
-            families = open_families(settings.grading, roles)
-            for task in {task.task_id: task for _, task, _ in jobs}.values():
-                families[task.family].check(task)
-            return await each(one, jobs)
-
-    return _wait(work())
+    return _wait(grading.grade(settings, _only_source(settings), Path(replies)))
 
 
 def compare(old: str | Path, new: str | Path, out: str | Path | None = None) -> Results:
     """The last stage of `new` less that of `old`, paired on the items that both folders hold."""
-    if out and earlier(Path(out)):
-        raise FicError(f"{out} holds a run, whose results would be overwritten. Name another folder.")
-    sides = []
-    for folder in (Path(old), Path(new)):
-        if not (stages := tally(c for c in read_conversations(folder) if c.view != JUDGE)):
-            raise FicError(
-                f"{folder} holds no conversations. Name a folder of `fic run`, `fic eval` or `fic audit`."
-            )
-        if not ((folder / "results.json").exists() and Results.read(folder).finished):
-            raise FicError(f"The run in {folder} is not finished. Give its command again, and then compare.")
-        last = max(stages, key=STAGES.index)
-        sides.append((last, stages[last], earlier(folder).get("protocol", {})))
-    (_, before, old_protocol), (stage, after, new_protocol) = sides
-    rows = change_rows(stage, before, after)
-    if not any(row.n for row in rows):
-        raise FicError(f"{old} and {new} hold no item in the same view. Measure both on the same data.")
-    for side, cells, others in ((old, before, after), (new, after, before)):
-        if alone := unpaired(cells, others):
-            log.warning("Left out, as only %s holds them: %s.", side, alone)
-    for protocol in (old_protocol, new_protocol):
-        prompts = protocol.get("system_prompt", {})
-        protocol["system_prompt"] = {row.task: prompts.get(row.task) for row in rows}
-    if differing := [k for k in old_protocol | new_protocol if old_protocol.get(k) != new_protocol.get(k)]:
-        log.warning("The two were measured under protocols that differ in: %s.", ", ".join(differing))
-    results = Results(rows=rows)
-    if out:
-        results.write(Path(out))
-    return results
+    return comparing.compare(Path(old), Path(new), Path(out) if out else None)

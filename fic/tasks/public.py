@@ -1,12 +1,12 @@
 """Public data by name: downloaded once into a cache, and held to its checksum."""
 
 import hashlib
-import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from fic.core.errors import FicError, Unreachable, suggest
+from fic.core.places import cache
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,6 @@ DOWNLOADS = {
     ),
 }
 SPIDER = "spider"
-
-
-def cache() -> Path:
-    return Path(os.environ.get("FIC_CACHE") or "~/.cache/fic").expanduser()
 
 
 def fetch(name: str) -> Path:

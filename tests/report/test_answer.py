@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fic.evaluation.report.answer import answer, differences
-from fic.evaluation.report.figures import number
 from fic.evaluation.report.folders import open_runs
+from fic.evaluation.wording import number
 from tests.report.support import right, row, run_folder, talk, trained
 
 

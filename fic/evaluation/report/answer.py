@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fic.evaluation.agreement import trust
-from fic.evaluation.report.figures import Table, figure, side, table, value
 from fic.evaluation.report.folders import Run, Subject
+from fic.evaluation.report.rows import Table, table
+from fic.evaluation.wording import changes, figure, side, value
 from fic.runs.results import Row
 
 CUT_SHORT = {
@@ -43,13 +44,12 @@ class Answer:
     run: Run
     findings: list[Finding]
     changes: dict[str, list[str]]
-    """Under `Lost`, `Gained` and so on; empty where nothing was trained."""
     caveats: list[str]
 
 
 def answer(run: Run) -> Answer:
     findings = [_finding(run, task) for task in ["all"] * bool(run.families) + run.audits]
-    return Answer(run, findings, _changes(run), list(_caveats(run)))
+    return Answer(run, findings, changes(run.results), list(_caveats(run)))
 
 
 def _finding(run: Run, task: str) -> Finding:
@@ -117,31 +117,6 @@ def _cards(base: Subject, last: Subject, task: str) -> list[Card]:
         card("Gap closed", last, "gap_closed", f"the gain in {turns} ÷ the gap", "the gap"),
         card("Retention", last, "retention", f"{last.stage} full ÷ base full", single, "full"),
     ]
-
-
-def _changes(run: Run) -> dict[str, list[str]]:
-    if len(run.stages) < 2:
-        return {}
-    groups: dict[int, list[str]] = {-1: [], 1: [], 0: []}
-    moved = []
-    for row in run.rows:
-        if row.stage != run.stages[-1] or row.model_extra or (row.task == "all" and len(run.families) < 2):
-            continue
-        where = f"{row.task}, {row.view}"
-        if row.metric == "gain":
-            groups[side(row)].append(f"{where}: {figure(row)}")
-        elif row.metric == "stage_gain" and len(run.stages) > 2 and side(row) < 0:
-            groups[-1].append(f"{where}: {figure(row)} since {run.stages[-2]}")
-        elif row.metric == "divergence_change":
-            groups[-side(row)].append(f"{row.task}, divergence: {figure(row)}")
-        elif row.metric.endswith("_change") and side(row):  # the rows do not say which way is better
-            moved.append(f"{where}, {row.metric.removesuffix('_change')}: {figure(row)}")
-    for row in run.benchmarks:
-        if row.metric == "retention":
-            what = f"{row.task}, {getattr(row, 'of', '')} ({getattr(row, 'filter', '')})"
-            groups[side(row, 1)].append(f"{what}: {figure(row)} of the base model's")
-    more = {"No clear change": groups[0], "Also moved": moved}
-    return {"Lost": groups[-1], "Gained": groups[1]} | {title: each for title, each in more.items() if each}
 
 
 def _caveats(run: Run) -> Iterator[str]:

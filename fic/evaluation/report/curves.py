@@ -7,7 +7,8 @@ from statistics import fmean
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from fic.evaluation.report.folders import Run, damaged
+from fic.core.schema import damaged
+from fic.evaluation.report.folders import Run
 from fic.evaluation.report.plots import Plot, Point, Series
 from fic.runs.files import Journal
 

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
-from fic.evaluation.report.figures import number
 from fic.evaluation.report.plots import Plot, Point, Series
+from fic.evaluation.wording import number
 
 UNDATED: dict[str, dict[str, Any]] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
 """The kinds of image, each with the metadata that lets the same plot have the same bytes."""

@@ -6,13 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from fic.core.errors import FicError
-from fic.runs.folder import FOUND, earlier
-from fic.runs.results import Results, Row
-
-LM_EVAL = "lm_eval"
+from fic.core.records import LM_EVAL
+from fic.runs.folder import FOUND, check_whole, earlier
+from fic.runs.results import Results, Row, results_so_far
 
 
 @dataclass(frozen=True)
@@ -76,11 +73,6 @@ class Subject:
         return self.run.results.find(stage=self.stage, task=task, view=view, metric=metric)
 
 
-def damaged(where: object, error: ValidationError) -> FicError:
-    first = error.errors()[0]
-    return FicError(f"{where} is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}.")
-
-
 def _names(folders: Sequence[Path]) -> list[str]:
     """The shortest ends of the paths that tell them apart."""
     for count in range(1, max(len(folder.parts) for folder in folders) + 1):
@@ -106,10 +98,8 @@ def _open(name: str, folder: Path) -> Run:
         inner = min(folder.glob("*/provenance.json"), default=None)
         fix = f"Name the runs in it, such as {inner.parent}" if inner else "Name a folder that has one"
         raise FicError(f"{folder} holds no provenance.json, so it is no run, eval or audit. {fix}.")
-    if lacking := {"model", "recipe", "protocol", "data"} - provenance.keys():
-        raise FicError(f"{folder / 'provenance.json'} is damaged: it has no '{min(lacking)}'.")
-    begun = (folder / "results.json").exists()
-    return Run(name, folder, provenance, Results.read(folder) if begun else Results(rows=[], finished=False))
+    check_whole(folder, provenance)
+    return Run(name, folder, provenance, results_so_far(folder))
 
 
 def open_runs(folders: Sequence[Path]) -> list[Run]:

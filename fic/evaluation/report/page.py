@@ -8,13 +8,14 @@ from itertools import chain
 
 from jinja2 import Environment, StrictUndefined
 
-from fic.evaluation.report import figures
 from fic.evaluation.report.answer import answer, differences
 from fic.evaluation.report.curves import training_plots
 from fic.evaluation.report.drawing import draw
 from fic.evaluation.report.folders import Run, subjects
 from fic.evaluation.report.plots import Plot, result_plots
+from fic.evaluation.report.rows import Table, table
 from fic.evaluation.report.transcripts import blocks
+from fic.evaluation.wording import interval, value
 
 
 def _asset(name: str) -> str:
@@ -25,10 +26,10 @@ def _image(plot: Plot) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(draw(plot)).decode()}"
 
 
-def _tables(run: Run) -> list[figures.Table]:
+def _tables(run: Run) -> list[Table]:
     """Every row. `all` is left out where it only repeats the one family."""
     tasks = dict.fromkeys(row.task for row in run.results.rows if row.task != "all" or len(run.families) > 1)
-    return [figures.table(task, (row for row in run.results.rows if row.task == task)) for task in tasks]
+    return [table(task, (row for row in run.results.rows if row.task == task)) for task in tasks]
 
 
 def named_plots(runs: Sequence[Run]) -> dict[str, Plot]:
@@ -40,8 +41,8 @@ def page(runs: Sequence[Run]) -> Iterator[str]:
     """The HTML, piece by piece."""
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     jinja.filters |= {
-        "value": figures.value,
-        "interval": figures.interval,
+        "value": value,
+        "interval": interval,
         "image": _image,
         "tables": _tables,
     }

@@ -11,9 +11,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from fic.core.schema import damaged
 from fic.core.seeds import digest
 from fic.evaluation.metrics import observe
-from fic.evaluation.report.folders import Run, damaged
+from fic.evaluation.report.folders import Run
 from fic.runs import divergences
 from fic.runs.conversations import Conversation
 from fic.runs.divergences import Divergences

@@ -9,11 +9,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from fic.core.errors import FicError
+from fic.core.schema import dotted, first_problem, told
 from fic.core.settings import Recipe
 from fic.evaluation.metrics import Cells, tally
 from fic.runs.conversations import read_conversations
-from fic.runs.folder import earlier
-from fic.runs.results import Results
+from fic.runs.folder import check_whole, earlier
+from fic.runs.results import Results, results_so_far
 
 Keys = dict[str, Any]
 """Values by dotted key."""
@@ -25,12 +26,6 @@ _PLACES = {"judge", "databases", "sandbox"}
 def short(name: str) -> str:
     """A model's name without its server, or a path's last two parts."""
     return "/".join(PurePosixPath(name.partition("@http")[0]).parts[-2:]).lstrip("/")
-
-
-def _dotted(tree: Any, prefix: str) -> Keys:
-    if not isinstance(tree, dict):
-        return {prefix: tree}
-    return {k: v for key, branch in tree.items() for k, v in _dotted(branch, f"{prefix}.{key}").items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +60,8 @@ class Run:
             "grader": "fic",
             **{role: short(name) if isinstance(name, str) else name for role, name in stored.items()},
             **sampling,
-            **_dotted(recipe.chat.model_dump(exclude_defaults=True), "chat"),
-            **_dotted(recipe.grading.model_dump(exclude=_PLACES, exclude_defaults=True), "grading"),
+            **dotted(recipe.chat.model_dump(exclude_defaults=True), "chat"),
+            **dotted(recipe.grading.model_dump(exclude=_PLACES, exclude_defaults=True), "grading"),
         }
 
     def training(self, stage: str) -> Keys:
@@ -74,9 +69,9 @@ class Run:
         recipe, keys = self.recipe, {"revision": self.provenance.get("model_revision")}
         if stage == "base":
             return keys
-        keys |= _dotted(recipe.data.model_dump(mode="json", exclude={"train", "test", "overlap"}), "data")
+        keys |= dotted(recipe.data.model_dump(mode="json", exclude={"train", "test", "overlap"}), "data")
         keys |= {"data.train": self._sources("train"), "lora": bool(recipe.lora)}
-        keys |= _dotted(recipe.lora.model_dump(), "lora") if recipe.lora else {}
+        keys |= dotted(recipe.lora.model_dump(), "lora") if recipe.lora else {}
         items = sum(source["items"] for source in self.provenance["data"]["train"])
         sections = {
             "warm_start": recipe.warm_start if "warm_start" in self.results.stages else None,
@@ -85,7 +80,7 @@ class Run:
         for name, section in sections.items():
             if section:
                 amount = {"conversations": section.count(items)}
-                keys |= _dotted(section.model_dump(mode="json", exclude={"epochs"}) | amount, name)
+                keys |= dotted(section.model_dump(mode="json", exclude={"epochs"}) | amount, name)
         return keys
 
 
@@ -99,19 +94,15 @@ def _holding_runs(folder: Path) -> Iterator[Path]:
 
 
 def _read(folder: Path) -> Run:
-    provenance = earlier(folder)
-    begun = Results(rows=[], finished=False)
-    results = Results.read(folder) if (folder / "results.json").exists() else begun
-    if lacking := [key for key in ("recipe", "data", "protocol") if key not in provenance]:
-        raise FicError(f"{folder / 'provenance.json'} is damaged: it has no {lacking[0]}.")
+    check_whole(folder, provenance := earlier(folder))
     try:
-        return Run(folder, provenance, Recipe.model_validate(provenance["recipe"]), results)
+        recipe = Recipe.model_validate(provenance["recipe"])
     except ValidationError as error:
-        first = error.errors()[0]
         raise FicError(
             f"The recipe in {folder / 'provenance.json'} is damaged, or from another version of fic, "
-            f"at {'.'.join(map(str, first['loc']))}: {first['msg']}."
+            f"at {told(first_problem(error))}."
         ) from None
+    return Run(folder, provenance, recipe, results_so_far(folder))
 
 
 def find_runs(folders: Sequence[Path]) -> list[Run]:

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist, fmean, variance
+from statistics import fmean, variance
 
 from fic.evaluation.metrics import Cell
-from fic.evaluation.statistics import Column, Estimate, Values, estimate, over_families, share
+from fic.evaluation.statistics import Z_95, Column, Estimate, Values, estimate, over_families, share
 from fic.runs.results import Row
-
-Z_95 = NormalDist().inv_cdf(0.975)
 
 Formula = Callable[[Values, Values], Values | None]
 

@@ -11,10 +11,9 @@ import yaml
 
 from fic.core.cluster import Slurm
 from fic.core.settings import Recipe
+from fic.stages.recipes import SHIPPED
 
-_PACKAGE = Path(__file__).parents[2]
-# Inside the package when it comes from a wheel; beside it in a checkout.
-TEMPLATES = _PACKAGE / "slurm" if (_PACKAGE / "slurm").is_dir() else _PACKAGE.parent / "slurm"
+TEMPLATES = SHIPPED.parent / "slurm"
 
 
 def _directive(name: str, value: object) -> str:

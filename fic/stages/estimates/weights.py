@@ -10,12 +10,10 @@ from transformers import AutoModelForCausalLM
 
 from fic.core.settings import Compute, Lora, Recipe, Training
 from fic.models import hardware
-from fic.models.hardware import GIB
+from fic.models.hardware import CACHE_SHARE, GIB
 from fic.training.adapter import add_adapter
 from fic.training.loss import LOGITS
 
-CACHE_SHARE = 0.4
-"""Of the free memory, which is what the engine takes for its cache."""
 RUNTIME = {"cpu": 0.5 * GIB, "cuda": 2 * GIB}
 """The libraries' own memory."""
 
@@ -57,10 +55,7 @@ class Size:
             )
             adapted = add_adapter(model, lora) if lora else model
         text = config.get_text_config()
-        hidden, heads = text.hidden_size, getattr(text, "num_attention_heads", 1)
-        keys = (getattr(text, "num_key_value_heads", None) or heads) * (
-            getattr(text, "head_dim", None) or hidden // heads
-        )
+        hidden = text.hidden_size
         return cls(
             weights,
             sum(weight.numel() for weight in adapted.parameters() if weight.requires_grad),
@@ -68,7 +63,7 @@ class Size:
             text.num_hidden_layers,
             hidden,
             10 * hidden + 4 * getattr(text, "intermediate_size", 4 * hidden),
-            2 * text.num_hidden_layers * keys,
+            hardware.token_values(text),
             stored_bytes,
         )
 

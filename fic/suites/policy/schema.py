@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
 from fic.core.errors import FicError, suggest
+from fic.core.schema import first_problem
 from fic.suites.policy.patterns import check_pattern
 from fic.tasks.records import unpacked
 from fic.tasks.schema import blank
@@ -60,8 +61,7 @@ def read_policy(where: str, record: dict[str, Any]) -> Document:
 
 
 def _problem(error: ValidationError) -> str:
-    # A misspelt key explains the missing one that it was meant to be.
-    first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    first = first_problem(error)
     *above, key = first["loc"]
     place = ", ".join(f"rule {step + 1}" if isinstance(step, int) else f"'{step}'" for step in first["loc"])
     if first["type"] != "extra_forbidden":

@@ -9,8 +9,8 @@ from fic.tasks.families.base import Family, require, unfit
 from fic.tasks.families.mentions import Words
 from fic.tasks.families.prose import label_prose
 from fic.tasks.families.replies import visible
+from fic.tasks.structured import FLAGS
 
-_FLAGS = {"yes": True, "true": True, "no": False, "false": False}
 _FLAG_SYNONYMS = dict.fromkeys(["families", "kid", "kids", "child", "children"], "family")
 # These say nothing until a neighbouring word shows which field they describe.
 _DEGREES = {"high", "low", "average", "moderate", "medium"}
@@ -45,9 +45,9 @@ class Facts(Family):
         }
         net = 0
         for field, value in facts.items():
-            holds = _FLAGS.get(value.lower(), True)
+            holds = FLAGS.get(value.lower(), True)
             agrees = [text.denied(span) != holds for span in true[field]]
-            others = [] if value.lower() in _FLAGS else alternatives.get(field) or []
+            others = [] if value.lower() in FLAGS else alternatives.get(field) or []
             rival = any(
                 (span.start, span.stop) not in covered and not text.denied(span)
                 for other in others
@@ -65,7 +65,7 @@ def _facts(task: Task) -> dict[str, str]:
 
 def _mentions(text: Words, field: str, value: str, fields: Iterable[str]) -> list[range]:
     """Where the text gives this value for this field. A yes or no is given by naming the field."""
-    if value.lower() in _FLAGS:
+    if value.lower() in FLAGS:
         return text.find(re.sub(r"^(?:is|has) ", "", _spaced(field)), _FLAG_SYNONYMS)
     if value.lower() in _DEGREES:
         return [span for span in text.find(value, _ADVERBS) if _described(text, span, fields) == field]

@@ -9,8 +9,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from fic.core.records import JUDGE, LOGS
+from fic.core.records import JUDGE, LM_EVAL, LOGS
 from fic.evaluation.agreement import OF_JUDGE, trust
+from fic.evaluation.wording import changes, figure
 from fic.runs.findings import findings_files
 from fic.runs.results import Results, Row
 
@@ -35,13 +36,7 @@ def _console() -> Console:
 
 
 def _figure(row: Row | None, signed: bool = False) -> str:
-    if row is None or row.value is None:
-        return "undefined" if row else ""
-    form = ("+" if signed or row.metric.endswith(("gain", "change")) else "") + (
-        ".0f" if row.metric.endswith("tokens") else ".2f"
-    )
-    interval = "" if row.low is None or row.low == row.high else f" [{row.low:{form}}, {row.high:{form}}]"
-    return f"{row.value:{form}}{interval}"
+    return figure(row.model_copy(update={"metric": f"{row.metric}_change"}) if signed else row) if row else ""
 
 
 def _print_table(title: str, head: Sequence[str], lines: Iterable[Sequence[str]]) -> None:
@@ -68,9 +63,7 @@ def _shown(row: Row, plain_view: str) -> bool:
 
 def _tasks(results: Results) -> list[str]:
     """`all` only where there is more than one family, and then last."""
-    tasks = list(
-        dict.fromkeys(row.task for row in results.rows if row.task != "all" and row.view != "lm_eval")
-    )
+    tasks = list(dict.fromkeys(row.task for row in results.rows if row.task != "all" and row.view != LM_EVAL))
     return [*tasks, *["all"] * (len(set(tasks) - {LOGS, *results.suites}) > 1)]
 
 
@@ -160,7 +153,7 @@ def print_results(results: Results, folder: Path) -> None:
             ["metric", "view", *stages],
             lines,
         )
-    benchmarks = [row for row in results.rows if row.view == "lm_eval"]
+    benchmarks = [row for row in results.rows if row.view == LM_EVAL]
     _print_table(
         "lm-eval",
         ["task", "metric", "filter", "template", "stage", "value"],
@@ -178,25 +171,8 @@ def print_results(results: Results, folder: Path) -> None:
 
 
 def _verdict(results: Results) -> Iterable[str]:
-    *_, last = stages = results.stages
-    groups: dict[str, list[str]] = {"Gained": [], "Lost": [], "No change that can be told from zero": []}
-    for row in results.rows:
-        counts = row.metric in ("gain", "divergence_change") and row.task in _tasks(results)
-        if counts and row.stage == last and row.low is not None and row.high is not None:
-            better, worse = (
-                (row.low > 0, row.high < 0) if row.metric == "gain" else (row.high < 0, row.low > 0)
-            )
-            name = f"{row.task} {row.view if row.metric == 'gain' else 'divergence'} {_figure(row)}"
-            list(groups.values())[0 if better else 1 if worse else 2].append(name)
-        if row.view == "lm_eval" and row.metric == "retention" and row.high is not None and row.high < 1:
-            groups["Lost"].append(f"{row.task} retention {_figure(row)}")
-    if any(groups.values()):
-        yield from (
-            f"{title}: {'; '.join(names) or 'nothing'}."
-            for title, names in groups.items()
-            if names or title in ("Gained", "Lost")
-        )
-    gains = {s: results.find(stage=s, task="all", view="sharded", metric="stage_gain") for s in stages[1:]}
+    yield from (f"{title}: {'; '.join(each) or 'nothing'}." for title, each in changes(results).items())
+    gains = {s: results.find(stage=s, task="all", view="sharded", metric="stage_gain") for s in STAGE_NAMES}
     if shares := [f"{STAGE_NAMES[stage]} {_figure(row)}" for stage, row in gains.items() if row]:
         yield f"Each stage's share of the change in sharded: {', '.join(shares)}."
     for judge in filter(None, (trust(results, suite) for suite in results.suites)):

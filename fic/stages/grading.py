@@ -1,0 +1,54 @@
+"""`fic grade`: scores for replies that were written elsewhere."""
+
+from collections.abc import Iterator
+from contextlib import aclosing
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fic.conversation.loop import each
+from fic.core.errors import Fault, FicError
+from fic.core.records import Task
+from fic.core.settings import Recipe, Source
+from fic.stages.data import read_tasks
+from fic.stages.plan import open_families
+from fic.stages.roles import Roles
+from fic.tasks.records import read_records
+from fic.tasks.schema import identifier
+
+
+class _Given(NamedTuple):
+    task_id: Any
+    """As the file spells it."""
+    task: Task
+    reply: str
+
+
+def _read(replies: Path, source: Source) -> Iterator[_Given]:
+    tasks = {task.task_id: task for task in read_tasks(source)}
+    for where, record in read_records(replies):
+        if lacking := [key for key in ("task_id", "reply") if key not in record]:
+            raise FicError(f"{where}: there is no '{lacking[0]}'. Each line needs a task_id and a reply.")
+        task_id, reply = identifier(where, record["task_id"], -1), record["reply"]
+        if task_id not in tasks:
+            raise FicError(
+                f"{where}: {source.path} has no task '{task_id}'. Its first is '{next(iter(tasks))}'."
+            )
+        if isinstance(reply, list | dict):
+            raise FicError(f"{where}: the reply must be text.")
+        yield _Given(record["task_id"], tasks[task_id], "" if reply is None else str(reply))
+
+
+async def grade(settings: Recipe, source: Source, replies: Path) -> list[dict[str, Any]]:
+    async def one(given: _Given) -> dict[str, Any]:
+        try:
+            score = await families[given.task.family].grade(given.task, given.reply)
+        except Fault as fault:
+            return {"task_id": given.task_id, "score": None, "error": str(fault)}
+        return {"task_id": given.task_id, "score": score}
+
+    lines = list(_read(replies, source))
+    async with aclosing(Roles(settings.chat, settings.compute)) as roles:
+        families = open_families(settings.grading, roles)
+        for task in {given.task.task_id: given.task for given in lines}.values():
+            families[task.family].check(task)
+        return await each(one, lines)
