@@ -1,6 +1,6 @@
 # A small model on E2E's restaurant records, with no grader and no reference text in training.
 # First make the three files: python eval/e2e_split.py devset.csv e2e
-# Set data.test=e2e/dev.csv when choosing settings.
+# The settings were chosen with data.test=e2e/dev.csv.
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 data:
   train: e2e/train.csv
@@ -15,12 +15,13 @@ warm_start:
   single_turn_share: 0.5
   max_tokens: 64
 distil:
-  conversations: 128
+  conversations: 64
   round: 64
   batch: 4
-  learning_rate: 0.0005
-  temperature: 0.7
-  teacher_temperature: 0.5
+  divergence: forward_kl  # reverse KL undid part of the warm start's gain
+  learning_rate: 0.0002
+  temperature: 0.3
+  teacher_temperature: 0.25
   waiting_share: 0.34
   max_tokens: 64
 eval:
