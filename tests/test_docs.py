@@ -31,7 +31,7 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    "path", sorted([*SHIPPED.glob("*.yaml"), *ROOT.glob("eval/results/*/recipe.yaml")]), ids=str
+    "path", sorted([*SHIPPED.glob("*.yaml"), *ROOT.glob("eval/results/**/recipe.yaml")]), ids=str
 )
 def test_every_recipe_loads_and_names_no_local_file(path):
     data = read_recipe(path, {}).data
