@@ -107,6 +107,13 @@ def test_a_recipe_extends_another_key_by_key(tmp_path):
         read_recipe(tmp_path / "b.yaml", {})
 
 
+def test_null_empties_a_list():
+    recipe = read_recipe("smoke", {"data.train": None, "eval.baselines": None, "slurm.setup": None})
+    assert (recipe.data.train, recipe.eval.baselines, recipe.slurm.setup) == ([], [], [])
+    with pytest.raises(fic.FicError, match=r"eval\.views: .*at least 1"):
+        read_recipe("smoke", {"eval.views": None})
+
+
 def test_the_size_of_a_published_model():
     size = Size.of(AutoConfig.for_model("llama", **LLAMA_8B), Lora())
     adapter = 32 * 16 * (2 * (4096 + 4096) + 2 * (4096 + 1024) + 3 * (4096 + 14336))

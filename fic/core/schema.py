@@ -10,9 +10,14 @@ from fic.core.errors import FicError
 Share = Annotated[float, Field(ge=0, le=1)]
 
 T = TypeVar("T")
-Many = Annotated[
-    list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-]
+
+
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Many = Annotated[list[T], BeforeValidator(lambda value: [] if value is None else listed(value))]
+"""A list, which may be given as its one value, or as `null` if it has none."""
 
 
 class Settings(BaseModel):

@@ -3,11 +3,11 @@
 # ruff: noqa: RUF012  (pydantic copies each default)
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from fic.core.schema import Many, Settings
+from fic.core.schema import Many, Settings, listed
 
 Value = str | int | None
 
@@ -72,7 +72,7 @@ class Definition(Settings):
     caption: str = ""
     rows: Many[str]
     """The keys that tell rows apart, in the order in which they sort."""
-    where: dict[str, Many[Value]] = {}
+    where: dict[str, Annotated[list[Value], BeforeValidator(listed)]] = {}
     """The values that a key of the results rows may have, in their order."""
     columns: list[Column] = Field(min_length=1)
     published: Published | None = None
