@@ -14,6 +14,8 @@ log = logging.getLogger("fic")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 SECONDS_BETWEEN_LINES = 30
+TELLING_SHARE = 0.05
+"""Many replies are written at once, so the first to end say nothing of the pace."""
 
 
 def clock(seconds: float) -> str:
@@ -51,7 +53,9 @@ class Progress:
         self.done += 1
         now = time.monotonic()
         if seconds_left is None:
-            seconds_left = (now - self._started) / (self.done - self.first) * max(0, self.total - self.done)
+            seen, rest = self.done - self.first, max(0, self.total - self.done)
+            telling = seen >= TELLING_SHARE * (seen + rest)
+            seconds_left = (now - self._started) / seen * rest if telling else math.nan
         left = "under way" if math.isnan(seconds_left) else f"about {clock(seconds_left)} left"
         self._bar.update(self._task, completed=self.done, description=left)
         if now - self._logged > SECONDS_BETWEEN_LINES:

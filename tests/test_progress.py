@@ -1,0 +1,17 @@
+import logging
+from types import SimpleNamespace
+
+from fic.runs import progress
+
+
+def test_the_time_left_is_told_once_a_twentieth_is_done(monkeypatch, caplog):
+    minutes = iter(range(0, 600, 60))
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: next(minutes)))
+    with caplog.at_level(logging.INFO, "fic"), progress.Progress("work", 50, done=10) as bar:
+        bar.advance()
+        bar.advance()
+    assert caplog.messages == [
+        "work: 11 of 50, under way",
+        "work: 12 of 50, about 0:38:00 left",
+        "work: 2 in 0:03:00",
+    ]
