@@ -1,0 +1,134 @@
+format: 1
+model: HuggingFaceTB/SmolLM2-135M-Instruct
+seed: 3
+data:
+  train:
+  - path: e2e/train.csv
+    suite: null
+    limit: null
+    family: null
+    question: question
+    answer: answer
+    id: task_id
+    join: null
+    sharder: null
+  test:
+  - path: facts:test
+    suite: null
+    limit: null
+    family: null
+    question: question
+    answer: answer
+    id: task_id
+    join: null
+    sharder: null
+  overlap: refuse
+  vary: false
+  check_shards: false
+  held_out: 0.1
+chat:
+  system: null
+  template_args: {}
+  context: null
+lora:
+  rank: 16
+  alpha: 32.0
+  targets: []
+warm_start:
+  temperature: 0.0
+  top_p: 1.0
+  max_tokens: 64
+  epochs: 1.0
+  conversations: 96
+  round: 96
+  batch: 2
+  learning_rate: 0.001
+  single_turn_share: 0.5
+  questions: templates
+  choice_weight: 0.15
+  best_of: 1
+  multi_turn: true
+distil:
+  temperature: 0.3
+  top_p: 1.0
+  max_tokens: 64
+  epochs: 1.0
+  conversations: 64
+  round: 64
+  batch: 4
+  learning_rate: 0.0002
+  single_turn_share: 0.25
+  views:
+  - sharded
+  divergence: forward_kl
+  beta: 0.5
+  on_policy: true
+  every_turn: false
+  teacher_view: full
+  teacher_temperature: 0.25
+  teacher_decay: 1.0
+  skip_teacher_failures: false
+  failures_only: false
+  retention_weight: 1.0
+  waiting_weight: 1.0
+  waiting_share: 0.34
+eval:
+  temperature: 0.0
+  top_p: 1.0
+  max_tokens: 48
+  views:
+  - full
+  - sharded
+  samples: 1
+  limit: 64
+  preset: null
+  user: null
+  turns: null
+  budget: 200
+  labeller: null
+  extractor: null
+  baselines: []
+  divergences: 0
+grading:
+  judge: null
+  databases: null
+  timeout: 10.0
+  sandbox: bubblewrap
+  families: {}
+retention:
+  tasks: []
+  include_path: null
+  limit: null
+  fewshot: null
+  chat_template: true
+compute:
+  device: auto
+  dtype: auto
+  product: auto
+  replies: 128
+  cache_gib: null
+  pass_tokens: null
+  gradient_checkpointing: false
+  device_gib: null
+  requests: 16
+  request_timeout: 600.0
+  retries: 5
+  vllm: null
+checkpoints:
+  every: 50
+  keep: 2
+trackers: []
+parallel:
+  backend: ddp
+  processes: null
+slurm:
+  nodes: 1
+  gpus: null
+  time: null
+  partition: null
+  account: null
+  options: {}
+  setup: []
+  save_seconds: 300
+  requeues: 50
+servers: {}
