@@ -1,5 +1,6 @@
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,37 @@ def test_the_table_of_keys_is_the_schemas():
 def test_every_metric_is_explained():
     text = (ROOT / "docs/metrics.md").read_text()
     assert [metric for metric in METRICS if f"`{metric}`" not in text] == []
+
+
+def cells(table):
+    head, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
+    return [dict(zip(head, row, strict=True)) for row in rows]
+
+
+def quoted(page):
+    """Each table that stands under the command that makes it from kept runs."""
+    return re.findall(
+        r"^fic (table \w+ eval/results/.*)\n(?:fic .*\n)*```\n\n((?:\|.*\n)+)", page.read_text(), re.M
+    )
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
+def test_quoted_tables_are_what_their_commands_print(page, cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert len(tables := quoted(ROOT / page)) == (ROOT / page).read_text().count("\nfic table ") > 0
+    for command, table in tables:
+        shown, printed = cells(table), re.search(r"(^\|.*\n)+", cli(*shlex.split(command)).out, re.M)[0]
+        assert shown == [{column: row[column] for column in shown[0]} for row in cells(printed)]
+
+
+def test_the_readmes_picture_is_what_its_command_draws(cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(ROOT)
+    *command, picture = shlex.split(re.search(r"^fic (report .*)", (ROOT / "README.md").read_text(), re.M)[1])
+    assert cli(*command, tmp_path / "drawn.svg").code == 0
+    drawn, shown = (
+        re.findall(r">([^<]+)</text>", path.read_text()) for path in (tmp_path / "drawn.svg", ROOT / picture)
+    )
+    assert drawn == shown != []
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)

@@ -17,6 +17,8 @@ pytestmark = pytest.mark.slow
 
 ELSEWHERE = ("own-suite.md", "policy.md")
 """Their commands need the page's own files, and are run in tests/suites."""
+NEED_DATA = ("gsm8k", "qwen2.5-7b", "e2e")
+WARMED = ("quickstart", "e2e")
 SMALL = ["eval.limit=2", "eval.max_tokens=4", "eval.samples=1"]
 SHORT = ["distil.conversations=4", "distil.round=4", "distil.batch=4", "distil.max_tokens=4"]
 
@@ -46,6 +48,8 @@ def stored(tmp_path_factory):
     fic.run("smoke", folder / "a")
     for name in ("a", "b", "old", "new", "sweep/a", "lic/all", "tables/a"):
         shutil.copytree(folder / "a", folder / "runs" / name)
+    (folder / "eval").symlink_to(ROOT / "eval")
+    (folder / "docs").mkdir()
     sums = [f"Ann has {n} pens. She buys 2 more. How many has she now?" for n in range(3, 9)]
     for name, question in ("tasks", sums[0]), ("a", sums[1]), ("c", sums[2]):
         (folder / f"{name}.jsonl").write_text(json.dumps({"question": question, "answer": 5}))
@@ -67,9 +71,9 @@ def cut_down(words, model, server):
         words = [re.sub(pattern, stand_in, word) for word in words]
     verb = words[0]
     if verb == "run":
-        on_hub = ["data.train=facts:train", "data.test=facts"] * (words[1] in ("gsm8k", "qwen2.5-7b"))
-        warm = [key.replace("distil", "warm_start") for key in SHORT] * (words[1] in ("quickstart", "e2e"))
-        return [*words, f"model={model}", "chat.context=null", *SMALL, *SHORT, *warm, *on_hub]
+        built_in = ["data.train=facts:train", "data.test=facts"] * (words[1] in NEED_DATA)
+        warm = [key.replace("distil", "warm_start") for key in SHORT] * (words[1] in WARMED)
+        return [*words, f"model={model}", "chat.context=null", *SMALL, *SHORT, *warm, *built_in]
     return words + {"submit": ["--print"], "eval": SMALL, "audit": SMALL, "chat": SMALL}.get(verb, [])
 
 
@@ -78,7 +82,7 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.name not in ELSEWHERE], ids=lambda p: p.name)
 def test_the_commands_of_a_page_run_in_their_order(page, stored, tiny, cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(stored, tmp_path / "work"))
+    monkeypatch.chdir(shutil.copytree(stored, tmp_path / "work", symlinks=True))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"Hello.\n"), "utf-8"))
     if page.name == "report.md":
         shutil.copytree("a", "runs/quickstart")
