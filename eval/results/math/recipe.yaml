@@ -2,7 +2,25 @@ format: 1
 model: allenai/OLMo-2-0425-1B-Instruct
 seed: 0
 data:
-  train: []
+  train:
+  - path: lic/mt_add_math_train.jsonl
+    suite: null
+    limit: 600
+    family: null
+    question: question
+    answer: answer
+    id: task_id
+    join: null
+    sharder: null
+  - path: gsm8k/train.jsonl
+    suite: null
+    limit: 200
+    family: null
+    question: question
+    answer: answer
+    id: task_id
+    join: null
+    sharder: null
   test:
   - path: lic/lost_in_conversation_math.json
     suite: null
@@ -25,7 +43,20 @@ lora:
   rank: 16
   alpha: 32.0
   targets: []
-warm_start: null
+warm_start:
+  temperature: 0.0
+  top_p: 1.0
+  max_tokens: 320
+  epochs: 1.0
+  conversations: 128
+  round: 128
+  batch: 2
+  learning_rate: 0.0003
+  single_turn_share: 0.25
+  questions: templates
+  choice_weight: 0.15
+  best_of: 1
+  multi_turn: true
 distil: null
 eval:
   temperature: 0.0
@@ -61,7 +92,7 @@ compute:
   dtype: auto
   product: auto
   replies: 128
-  cache_gib: 6.0
+  cache_gib: 7.0
   pass_tokens: null
   gradient_checkpointing: false
   device_gib: null
