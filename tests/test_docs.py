@@ -36,7 +36,8 @@ def quoted(page):
 @pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
 def test_quoted_tables_are_what_their_commands_print(page, cli, monkeypatch):
     monkeypatch.chdir(ROOT)
-    assert len(tables := quoted(ROOT / page)) == (ROOT / page).read_text().count("\nfic table ") > 0
+    tables = quoted(ROOT / page)
+    assert len(tables) == (ROOT / page).read_text().count("\nfic table ") > 0
     for command, table in tables:
         shown, printed = cells(table), re.search(r"(^\|.*\n)+", cli(*shlex.split(command)).out, re.M)[0]
         assert shown == [{column: row[column] for column in shown[0]} for row in cells(printed)]
