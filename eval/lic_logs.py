@@ -96,6 +96,7 @@ def write(folder: Path, model: str, grading: str, played: Sequence[Conversation]
     provenance = {
         "data": {"train": [], "test": [{"path": "lic-logs", "hash": digest(items), "items": len(items)}]},
         "protocol": {**PLAYED, **PROTOCOLS[grading], "sampling": sampling},
+        "model": model,
         "recipe": Recipe(model=model, warm_start=None, distil=None).model_dump(mode="json"),
     }
     write_json(folder / "provenance.json", provenance)

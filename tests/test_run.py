@@ -164,7 +164,7 @@ def test_plain_transformers_and_peft_write_what_the_run_measured(smoke, tmp_path
     for name in ("model", "adapter"):
         (tmp_path / "typed").write_text(f"{trained[0]['content']}\n\nAnd then?\n")
         monkeypatch.setattr(sys, "stdin", (tmp_path / "typed").open())
-        talk = cli("chat", folder / name, "--temperature", 0, "--max-tokens", 12)
+        talk = cli("chat", folder / name, "compute.dtype=float32", "--temperature", 0, "--max-tokens", 12)
         assert talk.out.startswith(trained[1]["content"] + "\n") and talk.err.count("cut at") == 2
 
 

@@ -36,7 +36,7 @@ def write_run(folder, scores, keys=None, protocol=None, rows=()):
     families = sorted({c.task for c in played})
     data = {"train": [source | {"families": ["math"]}], "test": [source | {"families": families}]}
     recipe = build_recipe({"model": "org/small", "data": {"test": "items"}}, keys or {})
-    record(folder, recipe, {"data": data, "protocol": PROTOCOL | (protocol or {})})
+    record(folder, recipe, {"model": recipe.model, "data": data, "protocol": PROTOCOL | (protocol or {})})
     Journal(folder / "conversations.jsonl").rewrite(c.model_dump() for c in played)
     Results(rows=[*gap_rows(played), *rows]).write(folder)
     return folder
