@@ -57,7 +57,30 @@ warm_start:
   choice_weight: 0.15
   best_of: 1
   multi_turn: true
-distil: null
+distil:
+  temperature: 0.3
+  top_p: 1.0
+  max_tokens: 320
+  epochs: 1.0
+  conversations: 96
+  round: 48
+  batch: 4
+  learning_rate: 0.0001
+  single_turn_share: 0.25
+  views:
+  - sharded
+  divergence: forward_kl
+  beta: 0.5
+  on_policy: true
+  every_turn: false
+  teacher_view: full
+  teacher_temperature: 0.25
+  teacher_decay: 1.0
+  skip_teacher_failures: false
+  failures_only: false
+  retention_weight: 1.0
+  waiting_weight: 0.0
+  waiting_share: 0.25
 eval:
   temperature: 0.0
   top_p: 1.0
@@ -92,7 +115,7 @@ compute:
   dtype: auto
   product: auto
   replies: 128
-  cache_gib: 7.0
+  cache_gib: 12.0
   pass_tokens: null
   gradient_checkpointing: false
   device_gib: null
