@@ -199,7 +199,7 @@ def test_every_table_is_documented(name):
         ("ablation run", "Did you mean 'ablations'"),
         ("gap absent", "no folder absent"),
         ("gap empty", "holds no run"),
-        ("gap damaged", "is damaged"),
+        ("gap damaged", "provenance.json is damaged: it has no 'data'"),
         ("gap run --format tex", "Did you mean 'latex'"),
         ("gap run --reference run", "no reference row"),
         ("benchmarks run", "None of these runs"),
