@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import Any
 
 import torch
@@ -88,7 +88,8 @@ def _shorten_rotary(layer: Any, forward: Any) -> None:
     names = dict(forward.__globals__)
     names[ROTARY] = partial(_compared, names[ROTARY], names)
     code = FunctionType(forward.__code__, names, None, forward.__defaults__, forward.__closure__)
-    layer.forward = MethodType(code, layer)
+    # A bound method would tie the layer to itself, and its weights would outlive the model.
+    layer.__class__ = type(type(layer).__name__, (type(layer),), {"forward": code})
 
 
 @torch.no_grad()

@@ -304,11 +304,11 @@ def test_a_rounds_copy_of_the_weights_is_freed_before_the_updates(tiny, tmp_path
 
     def engine(self):
         made = make(self)
-        copies.append(weakref.ref(made.model.model.layers[0].mlp.up_proj.weight))
+        copies.append([weakref.ref(m) for m in made.model.modules() if isinstance(m, torch.nn.Linear)])
         return made
 
     def counting(*arguments):
-        alive.append(sum(copy() is not None for copy in copies))
+        alive.append(sum(layer() is not None for copy in copies for layer in copy))
         return update(*arguments)
 
     monkeypatch.setattr(Student, "engine", engine)
