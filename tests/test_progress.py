@@ -15,3 +15,11 @@ def test_the_time_left_is_told_once_a_twentieth_is_done(monkeypatch, caplog):
         "work: 12 of 50, about 0:38:00 left",
         "work: 2 in 0:03:00",
     ]
+
+
+def test_the_count_never_passes_the_total(monkeypatch, caplog):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", -1)
+    with caplog.at_level(logging.INFO, "fic"), progress.Progress("work", 1) as bar:
+        bar.advance()
+        bar.advance()
+    assert caplog.messages[1] == "work: 2 of 2, about 0:00:00 left"

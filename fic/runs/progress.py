@@ -51,13 +51,14 @@ class Progress:
     def advance(self, seconds_left: float | None = None) -> None:
         """Count one unit. Without `seconds_left`, the rest is taken to go as fast as it has so far."""
         self.done += 1
+        self.total = max(self.total, self.done)  # a view may take more turns than its task has shards
         now = time.monotonic()
         if seconds_left is None:
-            seen, rest = self.done - self.first, max(0, self.total - self.done)
+            seen, rest = self.done - self.first, self.total - self.done
             telling = seen >= TELLING_SHARE * (seen + rest)
             seconds_left = (now - self._started) / seen * rest if telling else math.nan
         left = "under way" if math.isnan(seconds_left) else f"about {clock(seconds_left)} left"
-        self._bar.update(self._task, completed=self.done, description=left)
+        self._bar.update(self._task, completed=self.done, total=self.total, description=left)
         if now - self._logged > SECONDS_BETWEEN_LINES:
             self._logged = now
             log.info("%s: %d of %d, %s", self.title, self.done, self.total, left, extra={"bar": True})
