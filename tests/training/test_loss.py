@@ -1,6 +1,8 @@
 """The packed, chunked loss against one row at a time through transformers' own forward pass."""
 
 import random
+import weakref
+from contextlib import nullcontext
 
 import pytest
 import torch
@@ -114,6 +116,28 @@ def test_a_conversation_longer_than_a_pass_recomputes_only_the_layers_that_it_mu
         layer.mlp.register_forward_pre_hook(lambda *_, place=place: seen.append(place))
     student.losses([Example("a", list(range(2, 40)), [40, 41, 42])], Objective())
     assert seen == [0, 1, *again]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_gated_activations_are_not_kept_and_the_gradient_is_the_same(tiny, dtype, monkeypatch):
+    def gradients():
+        student, made, kept = adapted(tiny(), dtype=dtype), [], []
+
+        def note(tensor):
+            made.append(weakref.ref(tensor.untyped_storage()))
+
+        body = student.model.model
+        body.layers[0].mlp.act_fn.register_forward_hook(lambda _, __, out: note(out))
+        body.layers[0].mlp.down_proj.register_forward_pre_hook(lambda _, inputs: note(inputs[0]))
+        body.norm.register_forward_pre_hook(lambda *_: kept.extend(memory() is not None for memory in made))
+        student.losses(examples(), OBJECTIVE)
+        return kept, [weight.grad for weight in student.weights.values()]
+
+    kept, found = gradients()
+    monkeypatch.setattr("fic.training.student.recomputing", lambda *_: nullcontext())
+    kept_by_torch, expected = gradients()
+    assert kept == [False, False] and kept_by_torch == [True, True]
+    assert all(map(torch.equal, found, expected))
 
 
 def test_recomputing_leaves_dropout_off(tiny):
