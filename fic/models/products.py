@@ -97,6 +97,34 @@ FORMS: dict[str, Callable[[Tensor, Tensor | None], Product]] = {
 }
 
 
+class _Joined:
+    """One product for several layers. The first to get an input works out the others' outputs too."""
+
+    def __init__(self, product: Product, sizes: list[int]) -> None:
+        self.product, self.sizes = product, sizes
+        self.ready: dict[int, tuple[Tensor, Tensor]] = {}
+
+    def part(self, index: int, x: Tensor) -> Tensor:
+        if index not in self.ready or self.ready[index][0] is not x:
+            self.ready = dict(enumerate((x, out) for out in self.product(x).split_with_sizes(self.sizes, -1)))
+        return self.ready.pop(index)[1]
+
+
+def install(form: str, layers: list[Any]) -> None:
+    """`layers` read the same input. Where `form` copies the weights in any case, they become one product."""
+    copies = form in ("half", "blocked")
+    joined = None
+    if copies and len(layers) > 1:
+        bias = None if layers[0].bias is None else torch.cat([layer.bias for layer in layers])
+        product = FORMS[form](torch.cat([layer.weight for layer in layers]), bias)
+        joined = _Joined(product, [layer.out_features for layer in layers])
+    for index, layer in enumerate(layers):
+        layer.forward = partial(joined.part, index) if joined else FORMS[form](layer.weight, layer.bias)
+        layer.__class__ = Direct
+        if copies:
+            layer.weight = torch.nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
+
+
 def available(device: str, dtype: str) -> list[str]:
     if device != "cpu":
         return ["plain"]

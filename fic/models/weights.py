@@ -1,6 +1,7 @@
 """Loading a model, and the copies of it that generation and the teacher use."""
 
 import copy
+import itertools
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ from fic.models.hardware import resolve
 from fic.models.renderer import Renderer
 from fic.models.shortcuts import take_shortcuts
 from fic.models.source import ModelFiles
+
+SAME_INPUT = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))
 
 
 def load_plain(files: ModelFiles, dtype: str, device: str) -> Any:
@@ -74,6 +77,20 @@ def twin(model: Any, own: Iterable[torch.Tensor] = ()) -> Any:
     return copy.deepcopy(model, weights).eval()
 
 
+def _is_linear(layer: Any) -> bool:
+    return type(layer) in (torch.nn.Linear, products.OnednnLinear)
+
+
+def _by_input(model: Any) -> list[list[Any]]:
+    """Each module once, and together the linear layers whose names say that they read the same input."""
+    groups = {layer: [layer] for layer in model.modules()}
+    for parent, names in itertools.product(model.modules(), SAME_INPUT):
+        group: list[Any] = [getattr(parent, name, None) for name in names]
+        if all(_is_linear(layer) and (layer.bias is None) == (group[0].bias is None) for layer in group):
+            groups |= {layer: [] for layer in group} | {group[0]: group}
+    return [group for group in groups.values() if group]
+
+
 def for_generation(model: Any, compute: Compute) -> Any:
     """`model` with its adapter merged into a copy. Unmerging instead would wear away the teacher."""
     copied, dtype = twin(model), getattr(torch, compute.dtype)
@@ -82,19 +99,17 @@ def for_generation(model: Any, compute: Compute) -> Any:
         copied = copied.unload()
     for weight in copied.parameters():  # not `.to`, which would round the position encoding's buffers too
         weight.data = weight.data.to(dtype)
-    for layer in copied.modules():
-        is_linear, form = type(layer) in (torch.nn.Linear, products.OnednnLinear), compute.product
+    for group in _by_input(copied):
         # Sixteen bits hold such weights as they are, and a merged adapter no worse than the export does.
-        if is_linear and form == "half" and not products.came_from_16_bits(layer.weight):
+        form = compute.product if _is_linear(group[0]) else "plain"
+        if form == "half" and not all(products.came_from_16_bits(layer.weight) for layer in group):
             form = "blocked" if products.has_onednn(compute.device, compute.dtype) else "transposed"
-        if layer in adapters:
-            merged = (layer.weight + adapters[layer].get_delta_weight("default")).to(dtype)
-            layer.weight = torch.nn.Parameter(merged, requires_grad=False)
-        if is_linear and form != "plain":
-            layer.forward = products.FORMS[form](layer.weight, layer.bias)
-            layer.__class__ = products.Direct
-            if form in ("half", "blocked"):  # they hold copies of their own
-                layer.weight = torch.nn.Parameter(layer.weight.new_empty(0), requires_grad=False)
+        for layer in group:
+            if layer in adapters:
+                merged = (layer.weight + adapters[layer].get_delta_weight("default")).to(dtype)
+                layer.weight = torch.nn.Parameter(merged, requires_grad=False)
+        if form != "plain":
+            products.install(form, group)
     for layer in copied.base_model.modules():  # torch finds a module's parts only after a failed lookup
         vars(layer).update(layer._modules)
     return copied

@@ -222,6 +222,30 @@ def test_weights_are_held_in_16_bits_only_where_they_came_so(tiny, architecture,
 
 
 @needs_half
+@pytest.mark.parametrize("architecture", ["llama", "qwen2", "olmo2"])
+def test_layers_that_read_one_input_share_one_product(tiny, architecture, monkeypatch):
+    widths = []
+
+    def counted(weight, bias):
+        product = products.half(weight, bias)
+        return lambda x: widths.append(len(weight)) or product(x)
+
+    monkeypatch.setitem(products.FORMS, "half", counted)
+    folder = tiny(architecture, stored="bfloat16")
+    model, stock = models.engine(folder, product="half").model, models.stock(folder)
+    widths.clear()
+    reply_states(model, [([5, 6, 7], [8, 9])])
+    assert widths == [32 + 16 + 16, 32, 64 + 64, 32] * 2
+
+    # Called out of turn and on other inputs, each still gives its own output.
+    ours, theirs = model.model.layers[0].self_attn, stock.model.layers[0].self_attn
+    inputs, chance = list(torch.randn(2, 3, 32, generator=torch.manual_seed(0))), random.Random(0)
+    for _ in range(30):
+        name, x = chance.choice(["q_proj", "k_proj", "v_proj"]), chance.choice(inputs)
+        torch.testing.assert_close(getattr(ours, name)(x), getattr(theirs, name)(x), atol=1e-4, rtol=0)
+
+
+@needs_half
 def test_an_adapter_merged_in_16_bits_is_nearer_the_student_than_its_export(tiny):
     student = models.student(tiny(stored="bfloat16"))
     torch.manual_seed(0)
