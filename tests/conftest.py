@@ -6,8 +6,10 @@ import pytest
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
+def _own_folders(tmp_path_factory):
+    """No test meets the cache, or the runs that a user has left in the checkout."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("working"))
         patch.setenv("FIC_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
 
