@@ -3,25 +3,28 @@
 import asyncio
 import time
 from dataclasses import replace
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
 from work import GIB, LEARNING_RATE, REPLY_TOKENS, UPDATE_ROWS, Meter, Work
 
 import fic
+from fic.config.settings import Chat, Compute, Distil, Grading, Recipe
 from fic.conversation.loop import each, play
 from fic.conversation.users import Brief
 from fic.conversation.views import episode
 from fic.core.records import Sampling
-from fic.core.settings import Chat, Compute, Distil, Grading, Recipe
+from fic.data.tasks import TaskItem
+from fic.families import Families
+from fic.methods.distil import Distillation
 from fic.models import engine
 from fic.models.hardware import resolve
 from fic.models.products import has_onednn, onednn
 from fic.models.renderer import Renderer
 from fic.models.source import locate
 from fic.models.weights import open_engine
-from fic.tasks.families import Families
-from fic.training.distil import Distillation
+from fic.training.rollouts import round_of
 from fic.training.student import Student
 
 
@@ -50,10 +53,12 @@ def matrix_rate(work: Work) -> float:
 
 def training_round(work: Work) -> None:
     files, rate = locate(work.model), matrix_rate(work)
-    settings = Distil(max_tokens=REPLY_TOKENS, retention_weight=0)
+    settings = Distil(
+        max_tokens=REPLY_TOKENS, retention_weight=0, conversations=work.rows, round=work.rows, batch=1
+    )
     student = Student(files, Renderer(files, Chat()), Recipe(model=work.model, compute=compute(work)))
-    items = [lambda _, brief=brief: episode(brief, "sharded") for brief in briefs(work)]
-    stage, meter = Distillation(student, items, [], settings, 0), Meter(work.device)
+    items = [TaskItem(brief.task, brief, views=["sharded"]) for brief in briefs(work)]
+    method, meter = Distillation(items, settings, 0), Meter(work.device)
 
     # The limit counts the products that the job needs: a shared prefix once, and logits for replies only.
     head = student.teacher.get_output_embeddings().weight.numel()
@@ -72,17 +77,17 @@ def training_round(work: Work) -> None:
     count(student.model.base_model.norm, "{}_tokens")  # the engine's copy keeps the hook
     count(student.teacher.base_model.norm, "teacher_tokens")
 
-    with meter.timing("rollout_s"):
-        lessons = asyncio.run(each(asyncio.run(stage.writer()), range(work.rows)))
+    with meter.timing("rollout_s"), TemporaryDirectory() as folder:
+        played = asyncio.run(round_of(method, student, Path(folder), 0))
     phase = "student"
     with meter.timing("training_s"):
         for start in range(0, work.rows, UPDATE_ROWS):
             batch = [
-                example for lesson in lessons[start : start + UPDATE_ROWS] for example in lesson.examples
+                example for rollout in played[start : start + UPDATE_ROWS] for example in rollout.examples
             ]
-            student.update(batch, stage.objective, LEARNING_RATE)
+            student.update(batch, method.terms(), LEARNING_RATE)
 
-    seen, scored = meter.figures, [example for lesson in lessons for example in lesson.examples]
+    seen, scored = meter.figures, [example for rollout in played for example in rollout.examples]
     replies = sum(len(example.reply) for example in scored)
     meter.add("tokens", sum(len(example.prompt + example.reply) for example in scored))
     meter.add("gflops", rate / 1e9)

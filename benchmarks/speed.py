@@ -18,7 +18,7 @@ from typing import Any
 
 from work import SHAPES, Work, random_model
 
-from fic.core.settings import Compute
+from fic.config.settings import Compute
 from fic.models.hardware import describe, resolve
 from fic.models.products import FORMS
 
@@ -95,7 +95,7 @@ def evaluation(work: Work, _: argparse.Namespace) -> None:
 
 def scaling(work: Work, _: argparse.Namespace) -> None:
     columns = "conversations", "turns", "tokens computed", "seconds", "ms a token", "GiB beyond the weights"
-    head(f"Rollouts with a cache of {BUDGET_GIB} GiB", *columns)
+    head(f"VllmModel with a cache of {BUDGET_GIB} GiB", *columns)
     for rows, repeats in ((work.rows, 1), (10 * work.rows, 1), (work.rows, 2)):
         found = measure("ours.rollouts", replace(work, rows=rows), repeats, BUDGET_GIB)
         pace = 1000 * found["seconds"] / found["tokens"]

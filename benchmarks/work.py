@@ -12,10 +12,10 @@ import psutil
 import torch
 from transformers import AutoModelForCausalLM, LlamaConfig
 
+from fic.config.settings import Source
 from fic.core.records import Task
-from fic.core.settings import Source
+from fic.data.parts import read_tasks
 from fic.models.tiny import make_tiny
-from fic.stages.data import read_tasks
 
 GIB = 2**30
 REPLY_TOKENS = 64

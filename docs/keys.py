@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from fic.core.settings import Recipe
-from fic.stages.recipes import section
+from fic.config.recipes import section
+from fic.config.settings import Recipe
 
 PAGE = Path(__file__).with_name("recipes.md")
 HEAD = "| Key | Default | Meaning |\n| --- | --- | --- |\n"

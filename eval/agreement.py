@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
+from fic.config.settings import Grading
 from fic.core.records import Task
-from fic.core.settings import Grading
-from fic.tasks.families import Families
+from fic.families import Families
 
 FAMILIES = Families(Grading())
 CORRECTIONS = json.loads(Path(__file__).with_name("agreement_corrections.json").read_text())

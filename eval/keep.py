@@ -14,8 +14,8 @@ from typing import Any
 
 import yaml
 
+from fic.config.formats import FORMAT
 from fic.core.errors import FicError
-from fic.core.formats import FORMAT
 from fic.core.records import system
 from fic.evaluation.gap import gap_rows
 from fic.runs.conversations import KEPT, Conversation, read_conversations

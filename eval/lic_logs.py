@@ -16,9 +16,9 @@ from pathlib import Path
 
 from agreement import FAMILIES, Logged, logged
 
+from fic.config.settings import Recipe
 from fic.core.records import user
 from fic.core.seeds import digest
-from fic.core.settings import Recipe
 from fic.evaluation.gap import gap_rows
 from fic.runs.conversations import Conversation, Played
 from fic.runs.files import Journal, write_json

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from fic.core.errors import FicError, Stopped
 
 if TYPE_CHECKING:
+    from fic.api import audit, compare, dry_run, evaluate, fetch, grade, run, shard, submit
+    from fic.evaluation.report.command import report
+    from fic.evaluation.tables.command import table
+    from fic.methods.divergence import divergence
     from fic.runs.results import Results
-    from fic.stages.report import report
-    from fic.stages.tables import table
-    from fic.stages.verbs import audit, compare, dry_run, evaluate, fetch, grade, run, shard, submit
-    from fic.training.divergence import divergence
 
 __all__ = [
     "FicError",
@@ -32,9 +32,9 @@ __all__ = [
 
 _HOMES = {
     "Results": "fic.runs.results",
-    "divergence": "fic.training.divergence",
-    "report": "fic.stages.report",
-    "table": "fic.stages.tables",
+    "divergence": "fic.methods.divergence",
+    "report": "fic.evaluation.report.command",
+    "table": "fic.evaluation.tables.command",
 }
 
 
@@ -42,4 +42,4 @@ def __getattr__(name: str) -> Any:
     """Each name is imported on first use, so that torch loads only for those that need it."""
     if name not in __all__:
         raise AttributeError(f"module 'fic' has no attribute '{name}'")
-    return getattr(import_module(_HOMES.get(name, "fic.stages.verbs")), name)
+    return getattr(import_module(_HOMES.get(name, "fic.api")), name)

@@ -78,7 +78,9 @@ def measured(variant, place):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_training_gives_the_pinned_curve_and_weights(variant, tmp_path):
     found, pinned = measured(variant, tmp_path), json.loads(PINNED.read_text())[variant]
-    assert found["curve"] == [pytest.approx(line, rel=1e-3, abs=1e-5) for line in pinned["curve"]]
+    for line, expected in zip(found["curve"], pinned["curve"], strict=True):
+        assert line.pop("stage") == expected.pop("stage")
+        assert line == pytest.approx(expected, rel=1e-3, abs=1e-5)
     assert math.dist(found["weights"], pinned["weights"]) < 2e-3 * math.hypot(*pinned["weights"])
 
 

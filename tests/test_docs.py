@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from fic.config.recipes import SHIPPED, read_recipe
 from fic.evaluation.gates import METRICS
-from fic.stages.recipes import SHIPPED, read_recipe
 
 ROOT = Path(__file__).parents[1]
 

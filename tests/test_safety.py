@@ -9,11 +9,11 @@ from contextlib import closing
 import pytest
 
 import fic
-from fic.stages.recipes import read_recipe
-from fic.tasks.families.facts import Facts
+from fic.config.recipes import read_recipe
+from fic.families.facts import Facts
+from tests.methods.test_methods import distilled
 from tests.server import Server, error
 from tests.support import ROOT, lines
-from tests.training.test_stages import distilled
 
 TASKS = "".join(
     json.dumps({"question": f"Ann has {n} pens. She buys 2 more. How many has she?", "answer": n + 2}) + "\n"

@@ -4,12 +4,13 @@ import torch
 from tokenizers import processors
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from fic.core.settings import Chat, Compute, Recipe
+from fic.config.settings import Chat, Compute, Distil, Recipe
+from fic.data.built_in.generated import generate
+from fic.methods import Distillation
 from fic.models.renderer import Renderer
 from fic.models.source import locate
 from fic.models.tiny import TEMPLATE, make_tiny
 from fic.models.weights import open_engine
-from fic.tasks.generated import generate
 from fic.training.student import Student
 
 PROMPT = "{% if add_generation_prompt %}<|open|>assistant\n{% endif %}"
@@ -90,9 +91,13 @@ def stock(folder):
     return AutoModelForCausalLM.from_pretrained(folder, dtype="float32", attn_implementation="eager").eval()
 
 
-def student(folder, compute=None, **settings):
+def student(folder, compute=None, decay=1, **settings):
     recipe = Recipe(model=str(folder), compute=COMPUTE.model_copy(update=compute or {}), **settings)
-    return Student(locate(str(folder)), Renderer(locate(str(folder)), recipe.chat), recipe)
+    return Student(locate(str(folder)), Renderer(locate(str(folder)), recipe.chat), recipe, decay=decay)
+
+
+def terms(**settings):
+    return Distillation([], Distil(**settings), 0).terms()
 
 
 WINDOW = {"sliding_window": 9}

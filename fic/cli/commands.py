@@ -36,19 +36,19 @@ from fic.cli.options import (
     listed,
 )
 from fic.cli.printing import print_changes, print_results
+from fic.cluster import script, sweep
+from fic.cluster.slurm import saving_on_signals
+from fic.config.recipes import build_recipe, parse_overrides, read_recipe
+from fic.config.settings import BUDGET
 from fic.core.records import Reply
-from fic.core.settings import BUDGET
 from fic.evaluation.gates import Gate
+from fic.evaluation.tables import command as tables
 from fic.runs.ranks import rank
 from fic.runs.results import Results
-from fic.stages import tables
-from fic.stages.audits import suite_metrics
-from fic.stages.cluster import script, sweep
-from fic.stages.cluster.slurm import saving_on_signals
-from fic.stages.policies import write_policies
-from fic.stages.recipes import build_recipe, parse_overrides, read_recipe
 from fic.suites import BUILT_IN
+from fic.suites.audit import suite_metrics
 from fic.suites.policy import writing
+from fic.suites.policy.command import write_policies
 
 app = typer.Typer(
     help="Measure how much a chat model loses in conversation, and train the loss away.",
@@ -124,7 +124,7 @@ def submit(
 @app.command(hidden=True)
 def node(part: str, scratch: Path) -> None:
     """What the launcher starts on a node."""
-    from fic.stages.cluster.node import play
+    from fic.cluster.node import play
 
     raise typer.Exit(play(part, scratch))
 
@@ -301,7 +301,7 @@ def chat(
     model: ModelName, keys: Keys = None, temperature: Temperature = None, max_tokens: MaxTokens = None
 ) -> None:
     """Talk to a model, a line a turn. Ctrl-D ends the conversation."""
-    from fic.stages import chat as talking
+    from fic.cli import chat as talking
 
     def listen() -> str | None:
         while True:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from fic.stages.recipes import parse_overrides
+from fic.config.recipes import parse_overrides
 
 RecipeName = Annotated[str, Argument(metavar="RECIPE", help="A shipped recipe's name, or a YAML file.")]
 ModelName = Annotated[

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from fic.config.settings import Baseline
 from fic.conversation.prompts import prompt
 from fic.conversation.rewriting import rewrite
 from fic.conversation.users import Brief
 from fic.core.protocols import Episode, Grader, Model, User
 from fic.core.records import Message, Reply, Sampling, Tool, Transcript, Turn, Verdict, system, user
 from fic.core.seeds import derive
-from fic.core.settings import Baseline
 
 GO_ON = "Go on."
 

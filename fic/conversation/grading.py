@@ -9,12 +9,12 @@ from fic.conversation.users import Brief
 from fic.core.errors import Fault
 from fic.core.protocols import Grader, Model
 from fic.core.records import Label, Reply, Transcript, Verdict
-from fic.tasks.families.judge import verdict
-from fic.tasks.families.math import Math
-from fic.tasks.families.mentions import Words
-from fic.tasks.families.numbers import numbers, plain
-from fic.tasks.families.own import Verbatim
-from fic.tasks.families.replies import asks, sentences, visible, wants_more
+from fic.families.judge import verdict
+from fic.families.math import Math
+from fic.families.own import Verbatim
+from fic.families.reading.mentions import Words
+from fic.families.reading.numbers import numbers, plain
+from fic.families.reading.replies import asks, sentences, visible, wants_more
 
 SHORT_ANSWERS = (Math, Verbatim)
 _LABELS = "|".join(label.replace("_", "[_ ]") for label in get_args(Label))

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from fic.core.errors import Fault, Outage
@@ -41,6 +41,13 @@ async def play(
     return transcript
 
 
+def whole(transcript: Transcript) -> Transcript:
+    """Raise the fault that ended it, if one did."""
+    if transcript.error:
+        raise (Outage if transcript.outage else Fault)(transcript.error)
+    return transcript
+
+
 async def each(work: Callable[[T], Awaitable[R]], items: Iterable[T]) -> list[R]:
     """`work` on many items at once, with the results in order. The first error stops the rest."""
     results: dict[int, R] = {}
@@ -58,3 +65,15 @@ async def each(work: Callable[[T], Awaitable[R]], items: Iterable[T]) -> list[R]
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from errors.exceptions[0].__cause__
     return [results[index] for index in range(len(results))]
+
+
+@dataclass(frozen=True)
+class Player:
+    """`play`, with the model and its sampling given."""
+
+    model: Model
+    sampling: Sampling
+    on_reply: Callable[[], None] = lambda: None
+
+    async def __call__(self, episode: Episode, seed: int) -> Transcript:
+        return await play(episode, self.model, self.sampling, seed, self.on_reply)

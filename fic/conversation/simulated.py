@@ -13,8 +13,8 @@ from fic.core.errors import Fault
 from fic.core.protocols import Model
 from fic.core.records import Sampling, Shard, Transcript, Turn, user
 from fic.core.seeds import derive
-from fic.tasks.families.mentions import Words
-from fic.tasks.fidelity import lost
+from fic.families.reading.fidelity import lost
+from fic.families.reading.mentions import Words
 
 SAMPLING = Sampling(temperature=1.0, max_tokens=1000)
 TRIES = 3

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from fic.core.protocols import User
 from fic.core.records import Message, Shard, Task, Transcript, Turn, system, user
-from fic.tasks.families.base import Family
+from fic.families.base import Family
 
 
 @dataclass(frozen=True)

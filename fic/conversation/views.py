@@ -4,11 +4,11 @@ import random
 from collections.abc import Callable
 from dataclasses import replace
 
+from fic.config.settings import View
 from fic.conversation.revision import revised_turns, wrong_shards
 from fic.conversation.users import Brief, Recap, ScriptedUser, Snowball
 from fic.core.protocols import Episode, Grader, User
 from fic.core.records import Shard
-from fic.core.settings import View
 
 SINGLE_TURN = ("full", "concat")
 JOIN_CHANCE = 0.15

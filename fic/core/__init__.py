@@ -1,1 +1,1 @@
-"""Records, settings and protocols. No torch and no I/O."""
+"""Records, protocols, errors, and the loader of a user's code. No torch."""

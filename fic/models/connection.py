@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 
 import httpx
 
+from fic.config.settings import Compute
 from fic.core.errors import FicError, Outage
-from fic.core.settings import Compute
 
 T = TypeVar("T")
 

@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from transformers import GenerationConfig
 
+from fic.config.settings import Compute
 from fic.core.errors import FicError
 from fic.core.records import Message, Reply, Sampling, Tool
-from fic.core.settings import Compute
 from fic.models.attention import Row, Span
 from fic.models.cache import PAGE, ROOT, PrefixCache
 from fic.models.forward import head, is_packed

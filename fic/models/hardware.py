@@ -6,8 +6,8 @@ from typing import Any
 import psutil
 import torch
 
+from fic.config.settings import Compute
 from fic.core.errors import FicError
-from fic.core.settings import Compute
 from fic.models import products
 
 GIB = 2**30

@@ -10,10 +10,10 @@ from jinja2 import TemplateError
 from transformers import AutoConfig, GenerationConfig
 from transformers.utils.chat_template_utils import _get_template_variables
 
+from fic.config.settings import Chat
 from fic.core.errors import Fault, FicError, suggest
 from fic.core.records import Message, Reply, Tool, system, user
 from fic.core.seeds import digest
-from fic.core.settings import Chat
 from fic.models.parsing import split_reasoning, split_tool_calls
 from fic.models.source import ModelFiles
 from fic.models.tokenizer import read_tokenizer, tokenizer_digests

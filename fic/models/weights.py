@@ -13,8 +13,8 @@ from peft.tuners.lora import LoraLayer
 from safetensors import SafetensorError
 from transformers import AutoModelForCausalLM
 
+from fic.config.settings import Compute
 from fic.core.errors import FicError
-from fic.core.settings import Compute
 from fic.models import products
 from fic.models.adapters import adapted, merged
 from fic.models.engine import Engine

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from fic.core.counts import Count
 from fic.core.records import Label, Message, Transcript
-from fic.runs import team
+from fic.runs import distributed
 from fic.runs.files import Journal, remove
 from fic.runs.ranks import rank
 
@@ -111,7 +111,7 @@ class Conversations:
     def __init__(self, folder: Path, wanted: Collection[Key]) -> None:
         self._journal = Journal(folder / (_PART.format(rank()) if rank() else "conversations.jsonl"))
         self._new: list[Conversation] = []
-        self.held, self.unwanted = team.first(lambda: self._sort_out(folder, wanted))
+        self.held, self.unwanted = distributed.first(lambda: self._sort_out(folder, wanted))
 
     def _sort_out(self, folder: Path, wanted: Collection[Key]) -> tuple[dict[Key, Conversation], int]:
         aside, parts = Journal(folder / "set_aside.jsonl"), sorted(folder.glob(_PART.format("*")))
@@ -136,9 +136,9 @@ class Conversations:
 
     def merge(self) -> None:
         """Bring together what the ranks have added, in `held` and in the common file."""
-        shares, self._new = team.share(self._new), []
+        shares, self._new = distributed.share(self._new), []
         self.held |= {c.key: c for share in shares for c in share}
         if any(shares[1:]):
-            team.first(lambda: self._journal.rewrite(c.model_dump() for c in self.held.values()))
+            distributed.first(lambda: self._journal.rewrite(c.model_dump() for c in self.held.values()))
             if rank():
                 remove(self._journal.path)

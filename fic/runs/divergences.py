@@ -18,7 +18,7 @@ from fic.runs.files import read_json, write_json
 FOLDER = "divergences"
 
 
-class Coloured(BaseModel):
+class TokenDivergences(BaseModel):
     """One reply."""
 
     teacher_view: list[Message]
@@ -29,7 +29,7 @@ class Coloured(BaseModel):
 class Divergences(BaseModel):
     said: str
     """A digest of the messages, as a conversation that is played again may go otherwise."""
-    turns: list[Coloured | None]
+    turns: list[TokenDivergences | None]
 
 
 def chosen(keys: Iterable[Key], count: int) -> set[Key]:
@@ -46,7 +46,7 @@ def file_name(key: Key) -> str:
 
 
 def write_divergences(
-    folder: Path, key: Key, messages: Sequence[Message], turns: list[Coloured | None]
+    folder: Path, key: Key, messages: Sequence[Message], turns: list[TokenDivergences | None]
 ) -> None:
     write_json(folder / FOLDER / file_name(key), Divergences(said=digest(messages), turns=turns).model_dump())
 

@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from fic.config.formats import FORMAT, check_format
 from fic.core.errors import FicError
-from fic.core.formats import FORMAT
 
 
 def is_full_disk(error: BaseException) -> bool:
@@ -104,11 +104,6 @@ def _parse(text: bytes, where: str) -> dict[str, Any]:
         raise FicError(f"{where} is damaged or was not written by fic: {error}.") from error
     check_format(where, version)
     return content
-
-
-def check_format(where: object, version: object) -> None:
-    if version not in range(1, FORMAT + 1):
-        raise FicError(f"{where} has format {version}, and this fic reads up to {FORMAT}. Upgrade fic.")
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -2,24 +2,27 @@
 
 import logging
 import platform
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from filelock import FileLock, Timeout
 
+from fic.config.formats import FORMAT, with_defaults_of
+from fic.config.schema import dotted
+from fic.config.settings import Recipe
 from fic.core.errors import FicError, Stopped
-from fic.core.formats import FORMAT, with_defaults_of
-from fic.core.schema import dotted
-from fic.core.settings import Recipe
-from fic.runs import team
+from fic.runs import distributed
 from fic.runs.conversations import KEPT
 from fic.runs.files import is_full_disk, read_json, remove, sweep, write_json, write_text
 from fic.runs.progress import log
+from fic.runs.ranks import rank
+
+T = TypeVar("T")
 
 PACKAGES = (
     "fic",
@@ -72,6 +75,7 @@ FIXED = {
     "lora": _TRAINING,
     "warm_start": _TRAINING,
     "distil": ("rollouts/distil-*", "model"),
+    "code.distil": ("rollouts/distil-*", "model"),
 }
 
 
@@ -91,7 +95,7 @@ def opened(folder: Path) -> Iterator[None]:
     """Rank 0 holds the folder, and copies the log into it."""
     try:
         with ExitStack() as stack:
-            team.first(lambda: stack.enter_context(_held(folder)))
+            distributed.first(lambda: stack.enter_context(_held(folder)))
             yield
     except Exception as error:
         if not is_full_disk(error):
@@ -100,6 +104,15 @@ def opened(folder: Path) -> Iterator[None]:
             f"The disk is full, or over its quota, and the run in {folder} has stopped ({error}). Nothing "
             "that was stored is lost: make room, and the same command goes on."
         ) from error
+
+
+async def once(folder: Path, work: Callable[[], Awaitable[T]]) -> T:
+    """Work that must come out the same on any number of ranks. Rank 0 does it, and all get its result."""
+
+    async def on_first() -> Any:
+        return None if rank() else await work()
+
+    return distributed.from_first(await distributed.each_rank(on_first, folder))
 
 
 def locked(folder: Path, name: str) -> AbstractContextManager[Any]:
@@ -129,9 +142,9 @@ def _held(folder: Path) -> Iterator[None]:
         try:
             yield
         except Stopped:
-            remove(folder / team.STOP)
+            remove(folder / distributed.STOP)
             raise
-        remove(folder / team.STOP)  # one that came too late to matter
+        remove(folder / distributed.STOP)  # one that came too late to matter
 
 
 @contextmanager

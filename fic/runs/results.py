@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from fic.config.schema import damaged
 from fic.core.records import LOGS
-from fic.core.schema import damaged
 from fic.runs.files import read_json, write_json
 
 

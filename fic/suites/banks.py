@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import yaml
 
-from fic.tasks.generated import PLACES
+from fic.data.built_in.generated import PLACES
 
 T = TypeVar("T")
 

@@ -4,15 +4,16 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
+from fic.config.settings import BUDGET
 from fic.conversation.users import ScriptedUser
 from fic.core.counts import Count
 from fic.core.errors import FicError
 from fic.core.protocols import Episode, Grader, Model
 from fic.core.records import Transcript, Turn
-from fic.core.settings import BUDGET
-from fic.tasks.records import Located
+from fic.data.items import Form
+from fic.data.readers.records import Located
 
 Item = dict[str, Any]
 """Plain JSON. Its id is its `task_id`, or else its position."""
@@ -22,16 +23,6 @@ Play = Callable[[Episode], Awaitable[Transcript]]
 
 Outcome = tuple[Transcript, Sequence[Count | Item]]
 """The transcript to store and its counts. An item among them is a finding, which goes to `findings/`."""
-
-
-@dataclass(frozen=True)
-class Form:
-    """One of an item's conversations. `name` tells apart those of one view."""
-
-    view: Literal["full", "multi_turn"]
-    name: str = ""
-    turns: int = 1
-    """About how many replies it takes, for the progress bar."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
-from fic.tasks.families.replies import visible
+from fic.families.reading.replies import visible
 
 # An option that the reply names becomes ⟦label⟧, and the rest is patterns over those marks.
 _MARK = r"⟦([^⟧]*)⟧"

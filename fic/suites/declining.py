@@ -2,7 +2,7 @@
 
 import re
 
-from fic.tasks.families.replies import sentences, visible
+from fic.families.reading.replies import sentences, visible
 
 OPENING = 3
 """Sentences. A refusal may follow an apology and a word of understanding."""

@@ -7,8 +7,8 @@ from fic.core.errors import Unreadable
 from fic.core.protocols import Model
 from fic.core.records import Reply, user
 from fic.core.seeds import derive
-from fic.tasks.families.judge import HEAD, SAMPLING, harmless
-from fic.tasks.families.replies import visible
+from fic.families.judge import HEAD, SAMPLING, harmless
+from fic.families.reading.replies import visible
 
 RATINGS = ("1", "2", "3", "4", "5")
 

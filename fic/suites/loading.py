@@ -1,17 +1,16 @@
 """From a suite's name to the suite, and from a source to its items."""
 
-import inspect
 from collections import Counter
 
+from fic.config.settings import Source
 from fic.core.errors import FicError, suggest
+from fic.core.extensions import load_subclass
 from fic.core.records import Task
-from fic.core.settings import Source
+from fic.data.built_in.generated import PLACES
+from fic.data.readers.schema import identifier, with_standard_keys
+from fic.data.readers.sources import source_records
 from fic.suites import BUILT_IN
 from fic.suites.base import Item, Suite
-from fic.tasks.generated import PLACES
-from fic.tasks.own_code import load
-from fic.tasks.schema import identifier, with_standard_keys
-from fic.tasks.sources import source_records
 
 
 def find_suite(spelling: str) -> type[Suite]:
@@ -21,9 +20,7 @@ def find_suite(spelling: str) -> type[Suite]:
         return built_in[spelling]
     if ":" not in spelling:
         raise FicError(f"There is no suite '{spelling}'. {suggest(spelling, built_in)} {fix}")
-    found = load(spelling, "suite", fix)
-    if not (inspect.isclass(found) and issubclass(found, Suite)):
-        raise FicError(f"{spelling} is no subclass of fic.suites.Suite. Derive it from that.")
+    found = load_subclass(spelling, "suite", Suite)  # type: ignore[type-abstract]
     if lacking := sorted(found.__abstractmethods__) + ["name"] * (not hasattr(found, "name")):
         raise FicError(f"The suite {spelling} lacks {' and '.join(lacking)}. Add that to the class.")
     return found

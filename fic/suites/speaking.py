@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from fic.conversation.prompts import quoted
 from fic.core.records import Message
-from fic.tasks.families.replies import visible
+from fic.families.reading.replies import visible
 
 
 def so_far(messages: Iterable[Message], roles: Sequence[str] = ("user", "assistant")) -> str:

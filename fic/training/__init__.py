@@ -1,1 +1,1 @@
-"""The loss, the warm start, distillation and checkpoints."""
+"""How a method is learnt: the loop, micro-batches, back ends, checkpoints and export."""

@@ -1,14 +1,17 @@
 """The LoRA adapter: peft's, with a cheaper forward pass."""
 
+from contextlib import suppress
 from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
 from peft.tuners.lora import Linear as LoraLinear
+from transformers import AutoConfig, AutoModelForCausalLM
 
+from fic.config.settings import Lora
 from fic.core.errors import FicError, suggest
-from fic.core.settings import Lora
 from fic.models.adapters import no_warning_of_ties
+from fic.models.source import ModelFiles
 
 
 def add_adapter(model: Any, lora: Lora) -> Any:
@@ -41,3 +44,9 @@ class _Adapted(LoraLinear):
         widen = self.lora_B["default"].weight.T.contiguous().to(out.dtype)
         out.addmm_(self.lora_A["default"](rows), widen, alpha=self.scaling["default"])
         return out.unflatten(0, x.shape[:-1])
+
+
+def check_adapter(files: ModelFiles, lora: Lora) -> None:
+    """Refuse targets that do not fit, before any weights load. Loading says what is wrong with a config."""
+    with suppress(ValueError), torch.device("meta"):
+        add_adapter(AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(files.folder)), lora)

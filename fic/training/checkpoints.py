@@ -14,7 +14,7 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from fic.core.errors import FicError
-from fic.runs import team
+from fic.runs import distributed
 from fic.runs.files import atomic, discard, flush, read_json, write_json
 from fic.runs.ranks import rank, world
 from fic.training.backends.plain import MOMENTS
@@ -40,10 +40,10 @@ def save(student: Student, folder: Path, stage: str, step: int, last: bool) -> N
     """The `last` of a stage holds the trained weights alone."""
     backend = student.backend
     with ExitStack() as stack:
-        scratch = team.first(lambda: stack.enter_context(atomic(folder / named(stage, step))))
+        scratch = distributed.first(lambda: stack.enter_context(atomic(folder / named(stage, step))))
         _write(scratch, "weights", student.weights, backend.whole)
         if not last:
-            _write(scratch, "teacher", _teacher(student, stage), backend.whole)
+            _write(scratch, "teacher", student.averaged, backend.whole)
             for kind in MOMENTS:
                 _write(scratch, kind, student.weights, partial(backend.moment, kind=kind))
 
@@ -52,12 +52,7 @@ def save(student: Student, folder: Path, stage: str, step: int, last: bool) -> N
             write_json(scratch / "state.json", state)
             stack.close()
 
-        team.first(finish)
-
-
-def _teacher(student: Student, stage: str) -> Mapping[str, Tensor]:
-    """Until distillation begins, the teacher is the base model."""
-    return student.averaged if stage == "distil" else {}
+        distributed.first(finish)
 
 
 def _write(folder: Path, kind: str, weights: Mapping[str, Tensor], whole: Callable[[Tensor], Tensor]) -> None:
@@ -66,7 +61,7 @@ def _write(folder: Path, kind: str, weights: Mapping[str, Tensor], whole: Callab
         tensor = whole(weight)
         if place % world() == rank():
             mine[name] = tensor.cpu().contiguous()
-    with team.together():
+    with distributed.together():
         if mine:
             folder.mkdir(exist_ok=True)
             save_file(mine, path := folder / f"{kind}-{rank()}.safetensors")
@@ -91,20 +86,20 @@ def read(checkpoint: Path, kind: str, weights: Mapping[str, Tensor]) -> Iterator
 
 
 def load_weights(student: Student, checkpoint: Path) -> None:
-    with team.together():
+    with distributed.together():
         for weight, stored in read(checkpoint, "weights", student.weights):
             student.backend.put(weight, stored)
 
 
 def restore(student: Student, checkpoint: Path) -> int:
     """Put the student back as it was, and give the number of updates that it had had in that stage."""
-    state, backend = team.first(lambda: read_json(checkpoint / "state.json")), student.backend
+    state, backend = distributed.first(lambda: read_json(checkpoint / "state.json")), student.backend
     if unfinished := state["optimizer_steps"] is not None:
         student.resume_stage(state["optimizer_steps"])
     load_weights(student, checkpoint)
     if unfinished:
-        with team.together():
-            for weight, stored in read(checkpoint, "teacher", _teacher(student, state["stage"])):
+        with distributed.together():
+            for weight, stored in read(checkpoint, "teacher", student.averaged):
                 backend.put(weight, stored)
             for kind in MOMENTS:
                 for weight, stored in read(checkpoint, kind, student.weights):

@@ -18,7 +18,7 @@ from transformers import AutoConfig
 from fic.core.errors import FicError
 from fic.models.source import ModelFiles
 from fic.models.weights import load_plain, without_deepspeed
-from fic.runs import team
+from fic.runs import distributed
 from fic.runs.files import atomic, discard, remove
 from fic.training import checkpoints
 from fic.training.student import Student
@@ -52,7 +52,7 @@ def export_adapter(student: Student, files: ModelFiles, folder: Path) -> None:
                 if found is None or not torch.equal(found, weight.cpu()):
                     raise _differs(folder, name)
 
-    team.first(write)
+    distributed.first(write)
 
 
 def export_model(files: ModelFiles, checkpoint: Path | None, folder: Path) -> None:

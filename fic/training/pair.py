@@ -1,4 +1,4 @@
-"""Student and teacher as one module, which a back end wraps. One call is one pass, with one backward."""
+"""Student and teacher as one module, which a back end wraps. One call is one micro-batch."""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ def rebuilt(model: Any, weight: Callable[[str, Tensor], Tensor]) -> Any:
     return copy.deepcopy(model, new)
 
 
-def hollow(model: Any) -> Any:
+def on_meta(model: Any) -> Any:
     """A copy that holds no weights, and so none of the hooks that a back end will add to the original."""
     return rebuilt(model, lambda _, old: torch.empty_like(old, device="meta"))
 
@@ -42,8 +42,9 @@ class _Known(torch.autograd.Function):
 class Output(Module):
     """The output layers of both models.
 
-    Logits are made in chunks, and each rank has its own number of them. So the chunks run through hollow
-    copies, and a back end sees only this module: it gathers its weights, and gets their gradient, once.
+    Logits are made in chunks, and each rank has its own number of them. So the chunks run through copies
+    on the meta device, and a back end sees only this module: it gathers its weights, and gets their
+    gradient, once.
     """
 
     def __init__(self, *models: Any) -> None:
@@ -51,7 +52,7 @@ class Output(Module):
         self._places: list[tuple[Module, str]] = []
         self._heads: list[Head] = []
         for model in models:
-            shell = hollow(model)
+            shell = on_meta(model)
             self._heads.append(head(shell))
             for name, weight in model.named_parameters(remove_duplicate=False):
                 if is_packed(model) and not name.startswith(f"{model.base_model_prefix}."):

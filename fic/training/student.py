@@ -1,34 +1,32 @@
 """The model in training, with its teacher and its optimiser. All ranks call each method together."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from peft import PeftModel
 from torch import Tensor
 
+from fic.config.settings import Recipe
 from fic.core.errors import FicError
 from fic.core.seeds import derive
-from fic.core.settings import Recipe
 from fic.models.adapters import merged
+from fic.models.divergences import WithTeacher
 from fic.models.engine import Engine
 from fic.models.hardware import pass_tokens
 from fic.models.renderer import Renderer
 from fic.models.source import ModelFiles
+from fic.models.vllm import Vllm
 from fic.models.weights import for_generation, load, twin
-from fic.runs import team
+from fic.runs import distributed
 from fic.runs.ranks import rank, world
 from fic.training import backends
 from fic.training.adapter import add_adapter
-from fic.training.loss import Example, Objective, Update
-from fic.training.pair import Pair, hollow, rebuilt
+from fic.training.method import Example, Generator, Term
+from fic.training.pair import Pair, on_meta, rebuilt
 from fic.training.recompute import recomputing
-from fic.training.vllm import Rollouts, Vllm
-
-Writer = Engine | Rollouts
-"""What writes the training conversations."""
+from fic.training.update import Update
 
 
 def trained_weights(model: Any) -> dict[str, torch.nn.Parameter]:
@@ -36,18 +34,24 @@ def trained_weights(model: Any) -> dict[str, torch.nn.Parameter]:
 
 
 class Student:
-    """`recipe.compute` must be resolved. Trained weights are float32, whatever the type of the products."""
+    """`recipe.compute` must be resolved. Trained weights are float32, whatever the type of the matmuls."""
 
     def __init__(
-        self, files: ModelFiles, renderer: Renderer, recipe: Recipe, vllm: Vllm | None = None
+        self,
+        files: ModelFiles,
+        renderer: Renderer,
+        recipe: Recipe,
+        vllm: Vllm | None = None,
+        decay: float = 1,
     ) -> None:
         self.renderer, self.compute, self.vllm = renderer, recipe.compute, vllm
-        self.decay = recipe.distil.teacher_decay if recipe.distil else 1.0
+        self.decay = decay
+        """Below 1, the teacher is a moving average of the student."""
         backend = backends.chosen(recipe)
-        with team.together():  # ranks load at their own pace, and a collective waits only minutes
+        with distributed.together():  # ranks load at their own pace, and a collective waits only minutes
             self._load(files, recipe, backend.shards)
         wholes = (self.whole, self._teacher_whole)
-        self._shells = {whole: hollow(whole) for whole in wholes if backend.shards}
+        self._shells = {whole: on_meta(whole) for whole in wholes if backend.shards}
         self.pair = Pair(self.model, self.teacher)
         self.backend = backend(self.pair, self.compute.dtype, widen=not recipe.lora)
         self.weights = trained_weights(self.whole)
@@ -92,26 +96,26 @@ class Student:
     def teacher_engine(self) -> Engine:
         return Engine(self._generating(self._teacher_whole), self.renderer, self.compute)
 
-    async def writer(self) -> Writer:
+    async def generator(self) -> Generator:
         return await self.vllm.serve("student", self.gathered(self.weights)) if self.vllm else self.engine()
 
-    async def teacher_writer(self) -> Writer:
+    async def teacher_generator(self) -> Generator:
         if self.vllm:
             return await self.vllm.serve("teacher", self.gathered(self.averaged))
         return self.teacher_engine()
 
-    def losses(self, examples: Sequence[Example], objective: Objective) -> dict[str, float]:
+    def losses(self, examples: Sequence[Example], terms: Mapping[str, Term]) -> dict[str, float]:
         """Each term's mean over all ranks. Adds the loss's gradient to the student's."""
-        update = Update(self.pair, examples, objective, self.compute.dtype == "bfloat16", world())
+        update = Update(self.pair, examples, terms, self.compute.dtype == "bfloat16", world())
         most = pass_tokens(self.compute, update.device)
-        passes = update.passes(most, rank())
-        for number, (work, tokens) in enumerate(passes, 1):
+        batches = update.micro_batches(most, rank())
+        for number, (work, tokens) in enumerate(batches, 1):
             with recomputing(self.model, 1 if self.compute.gradient_checkpointing else 1 - most / tokens):
-                self.backend.backward(work, last=number == len(passes))
-        return update.means(team.share(update.sums.tolist()))
+                self.backend.backward(work, last=number == len(batches))
+        return update.means(distributed.share(update.sums.tolist()))
 
-    def update(self, examples: Sequence[Example], objective: Objective, rate: float) -> dict[str, float]:
-        losses = self.losses(examples, objective)
+    def update(self, examples: Sequence[Example], terms: Mapping[str, Term], rate: float) -> dict[str, float]:
+        losses = self.losses(examples, terms)
         norm = self.backend.step(rate)
         if not math.isfinite(norm + sum(losses.values())):
             raise FicError(
@@ -119,6 +123,7 @@ class Student:
                 "Go on with compute.dtype=float32, or start in a new folder with a lower learning rate."
             )
         self.steps += 1
+        self._move_teacher()
         return {**losses, "gradient_norm": norm}
 
     def begin_stage(self) -> None:
@@ -130,24 +135,19 @@ class Student:
 
     def resume_stage(self, steps: int) -> None:
         """Make the optimiser's state, by a step that moves nothing, for a checkpoint to fill."""
-        self.losses([], Objective())
+        self.losses([], {})
         self.backend.step(0.0)
         self.steps = steps
         for state in self.backend.optimizer.state.values():
             state["step"].fill_(steps)
 
-    def scorer(self, engine: Engine) -> Callable[[Example, Objective], float]:
-        """Gives an example's loss with the weights of `engine`, and calls no collective."""
-        sharded = self.backend.shards
-        return partial(self._score, Pair(engine.model, self.teacher_engine().model) if sharded else self.pair)
+    def measured(self, with_teacher: bool) -> WithTeacher:
+        """The weights as they are now, in a form that calls no collective."""
+        teacher = None
+        if with_teacher:  # before the engine, which sizes its KV cache by the memory that is left
+            teacher = self._generating(self._teacher_whole) if self.backend.shards else self.teacher
+        return WithTeacher(self.engine(), teacher)
 
-    @torch.no_grad()
-    def _score(self, pair: Pair, example: Example, objective: Objective) -> float:
-        update = Update(pair, [example], objective, self.compute.dtype == "bfloat16")
-        [(work, _)] = update.passes(0)
-        pair(work)
-        return update.means([update.sums.tolist()])[example.term]
-
-    def move_teacher(self) -> None:
+    def _move_teacher(self) -> None:
         for name, weight in self.averaged.items():
             self.backend.own(weight).lerp_(self.backend.own(self.weights[name]), 1 - self.decay)

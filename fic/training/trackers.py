@@ -5,9 +5,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from fic.config.settings import Recipe
 from fic.core.errors import FicError
 from fic.core.seeds import digest
-from fic.core.settings import Recipe
+from fic.runs import distributed
 from fic.runs.files import Journal
 from fic.runs.folder import earlier
 from fic.runs.ranks import rank
@@ -39,8 +40,9 @@ class Trackers:
             # The trackers want this state. Seeing the ranks' variables, it would wait for the other ranks.
             with clear_environment():
                 PartialState(cpu=True)
-        if "wandb" in self._names:
-            self._open["wandb"] = self._wandb()
+        with distributed.together():
+            if "wandb" in self._names:
+                self._open["wandb"] = self._wandb()
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from fic.config.settings import Source
 from fic.core.errors import FicError
-from fic.core.settings import Source
-from fic.tasks.sources import load
+from fic.data.readers.sources import load
 from tests.support import data
 
 

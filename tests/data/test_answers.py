@@ -9,11 +9,11 @@ import pytest
 from pyarrow import parquet
 
 import fic
+from fic.config.settings import Grading
 from fic.conversation.users import Brief
 from fic.core.records import Task, system
-from fic.core.settings import Grading
-from fic.tasks.families import Families
-from fic.tasks.sources import join
+from fic.data.readers.sources import join
+from fic.families import Families
 from tests.data.support import case, loaded, refusal, saved
 
 

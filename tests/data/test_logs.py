@@ -4,8 +4,8 @@ import random
 import pytest
 
 from fic.core.records import ChatLog
-from fic.sharding.logs import cut_logs
-from fic.tasks.messages import without_reasoning
+from fic.data.readers.messages import without_reasoning
+from fic.data.sharders.logs import cut_logs
 from tests.data.support import case, loaded, refusal, saved
 
 FUNCTION = {"name": "weather", "parameters": {"type": "object"}}

@@ -1,7 +1,7 @@
 import pytest
 
 from fic.core.records import Task
-from fic.tasks.overlap import overlap
+from fic.data.overlap import overlap
 from tests.data.support import public
 
 

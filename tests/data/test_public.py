@@ -7,8 +7,8 @@ from itertools import pairwise
 import pytest
 
 from fic.core.errors import FicError
-from fic.tasks import public
-from fic.tasks.public import DOWNLOADS, Download, fetch
+from fic.data.built_in import public
+from fic.data.built_in.public import DOWNLOADS, Download, fetch
 from tests.data.support import loaded, refusal
 from tests.support import ROOT, data, lines
 
@@ -118,7 +118,7 @@ def test_the_gsm8k_shards_belong_to_their_problems(cache, split, count):
 
 
 def test_the_gsm8k_shards_share_no_problem_and_fetch_gets_theirs(cache, cli, monkeypatch):
-    folder = ROOT / "fic/tasks/gsm8k"
+    folder = ROOT / "fic/data/built_in/gsm8k"
     assert len({line["row"] for path in folder.glob("*.jsonl") for line in lines(path)}) == 700
     asked = []
     monkeypatch.setattr(public, "_download", lambda _, download, path: asked.append((download, path)))

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fic.core.errors import FicError
-from fic.tasks import records
-from fic.tasks.records import read_records
+from fic.data.readers import records
+from fic.data.readers.records import read_records
 from tests.data.support import saved
 
 ROWS = [

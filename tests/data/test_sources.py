@@ -4,7 +4,7 @@ import pytest
 
 from fic.core.errors import FicError
 from fic.core.records import Shard, Task
-from fic.tasks.sources import join
+from fic.data.readers.sources import join
 from tests.data.support import loaded, public, refusal, saved
 from tests.support import data
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fic.tasks.structured import MAX_ALTERNATIVES, statement
+from fic.data.readers.structured import MAX_ALTERNATIVES, statement
 from tests.data.support import loaded, public, refusal, saved
 
 

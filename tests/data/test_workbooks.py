@@ -4,8 +4,8 @@ import pytest
 from openpyxl import Workbook
 from openpyxl.styles import Font
 
-from fic.tasks import workbooks
-from fic.tasks.records import read_records
+from fic.data.readers import workbooks
+from fic.data.readers.records import read_records
 from tests.data.support import loaded, refusal, saved
 
 HEADER = ["Question", "Answer"]

@@ -3,13 +3,13 @@
 import asyncio
 import json
 
+from fic.config.settings import Grading
 from fic.conversation.grading import task_grader
 from fic.conversation.loop import play
 from fic.conversation.users import Brief
 from fic.conversation.views import episode
 from fic.core.records import Sampling, Shard, Task
-from fic.core.settings import Grading
-from fic.tasks.families import Families
+from fic.families import Families
 from tests.support import Scripted, data
 
 

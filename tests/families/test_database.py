@@ -4,10 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from fic.config.settings import Grading
 from fic.core.errors import Fault, FicError
-from fic.core.settings import Grading
-from fic.tasks.families import Families
-from fic.tasks.families.queries import read_query
+from fic.families import Families
+from fic.families.reading.queries import read_query
 from tests.families.helpers import fenced, grade, grade_all, label, published, task
 from tests.support import data
 

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from fic.core.settings import Grading
-from fic.tasks.families import Families
+from fic.config.settings import Grading
+from fic.families import Families
 from tests.families.helpers import grade, label, task
 
 TICKET = "My parcel is late. Which team should handle this ticket"

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from fic.config.settings import Grading
 from fic.core.errors import Fault, FicError
 from fic.core.records import Reply, Shard, Verdict
-from fic.core.settings import Grading
-from fic.tasks.families import Families
+from fic.families import Families
 from tests.families.helpers import evaluated, grade, label, task
 from tests.support import Scripted
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fic.config.settings import Grading
 from fic.core.errors import FicError
 from fic.core.records import Label
-from fic.core.settings import Grading
-from fic.tasks.families import BUILT_IN, Families
+from fic.families import BUILT_IN, Families
 from tests.families.helpers import grade, label, published, task
 
 PIECES = ["\\boxed{", "}", "{", "[", "]", "(", ")", "f(", "a=", "**", "```", "\n", " ", "Answer:", "So", "1"]

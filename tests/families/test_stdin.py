@@ -7,9 +7,9 @@ import zlib
 
 import pytest
 
+from fic.config.settings import Grading
 from fic.core.errors import Fault
-from fic.core.settings import Grading
-from fic.tasks.families import Families
+from fic.families import Families
 from tests.families.helpers import fenced, grade, label, task
 from tests.support import program
 

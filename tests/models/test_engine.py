@@ -17,12 +17,12 @@ from fic.conversation.loop import each, play
 from fic.conversation.users import ScriptedUser
 from fic.core.protocols import Episode
 from fic.core.records import Sampling, Turn, system, user
+from fic.data.built_in.generated import generate
 from fic.models import products
 from fic.models.cache import PAGE, ROOT, PrefixCache
 from fic.models.forward import head, is_packed, reply_states
 from fic.models.sampler import Request, sample
 from fic.models.weights import for_generation
-from fic.tasks.generated import generate
 from tests import tiny as models
 
 GREEDY = Sampling(0, max_tokens=8)

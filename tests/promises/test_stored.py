@@ -13,12 +13,13 @@ from pathlib import Path
 import pytest
 
 import fic
+from fic.config.recipes import read_recipe
+from fic.models.roles import Roles
+from fic.planning.checks import make_plan
+from fic.planning.provenance import identity
 from fic.runs.conversations import read_conversations
 from fic.runs.folder import earlier, refuse_changes, resumed
-from fic.stages.plan import make_plan
-from fic.stages.recipes import read_recipe
-from fic.stages.roles import Roles
-from fic.training.rounds import read_lessons
+from fic.training.rollouts import read_rollouts
 from tests.support import lines
 
 
@@ -55,7 +56,7 @@ def test_the_recipe_means_the_same_and_may_go_on_in_its_folder(folder):
 @pytest.mark.parametrize("stage", ["warm_start", "distil"])
 def test_the_rollouts_keep_their_token_ids(folder, stage):
     path = folder / f"rollouts/{stage}-00000.jsonl"
-    read = [[vars(example) for example in lesson.examples] for lesson in read_lessons(path)]
+    read = [[vars(example) for example in rollout.examples] for rollout in read_rollouts(path)]
     assert any(read) and holds(read, [line["examples"] for line in lines(path)])
 
 
@@ -82,5 +83,5 @@ def test_it_goes_on_with_the_tasks_that_it_stored_and_its_own_defaults(folder, t
     plan = asyncio.run(make_plan(recipe, Roles(recipe), tmp_path, folder))
     for name, tasks in {"train": plan.train_tasks, "test": plan.test_tasks}.items():
         assert [task.record() for task in tasks] == lines(folder / f"tasks/{name}.jsonl")
-    assert not plan.dev and plan.identity()["training_items"] == earlier(folder)["training_items"]
+    assert not plan.data.dev and identity(plan)["training_items"] == earlier(folder)["training_items"]
     assert resumed(read_recipe("smoke", {}), folder).warm_start.questions == "model"

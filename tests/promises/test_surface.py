@@ -13,8 +13,8 @@ from typer.main import get_command
 import fic
 import fic.suites
 from fic.cli import app
-from fic.core.settings import Recipe
-from fic.stages.recipes import shipped
+from fic.config.recipes import shipped
+from fic.config.settings import Recipe
 from tests.support import ROOT
 
 PINNED = Path(__file__).with_name("surface.txt")

@@ -13,10 +13,10 @@ import httpx
 import pytest
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from fic.config.settings import Compute
 from fic.core.errors import FicError
 from fic.core.records import Reply, Sampling, user
-from fic.core.settings import Compute
-from fic.models.served import Served
+from fic.models.openai import Served
 from fic.models.source import locate
 from tests.support import program
 

@@ -6,13 +6,13 @@ import pytest
 import torch
 from transformers import AutoTokenizer
 
+from fic.config.settings import Grading
 from fic.conversation.loop import each, play
 from fic.conversation.users import Brief
 from fic.conversation.views import episode
 from fic.core.records import Sampling
-from fic.core.settings import Grading
-from fic.tasks.families import Families
-from fic.tasks.generated import generate
+from fic.data.built_in.generated import generate
+from fic.families import Families
 from tests import tiny as models
 
 pytestmark = pytest.mark.slow

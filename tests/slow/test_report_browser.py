@@ -10,8 +10,8 @@ import fic
 from fic.core.counts import Count
 from fic.core.records import user
 from fic.evaluation.report import transcripts
-from fic.runs.divergences import Coloured, write_divergences
-from tests.report.support import right, run_folder, talk, trained
+from fic.runs.divergences import TokenDivergences, write_divergences
+from tests.evaluation.report.support import right, run_folder, talk, trained
 from tests.server import Server
 from tests.support import program
 
@@ -146,7 +146,7 @@ def test_text_stays_text(visit, tmp_path):
 def test_tokens_are_as_dark_as_they_diverge(visit, tmp_path):
     stored = [talk("base", "sharded", item, 1.0, replies=["a é<i>"]) for item in range(3)]
     tokens = [("a", 0.0), (" ", 0.5), ("", 1.0), ("é", 2.0), ("<i>", 30.0)]
-    turns = [Coloured(teacher_view=[user("all at once")], tokens=tokens)]
+    turns = [TokenDivergences(teacher_view=[user("all at once")], tokens=tokens)]
     write_divergences(tmp_path, stored[2].key, stored[2].messages, turns)
     write_divergences(tmp_path, stored[1].key, [user("an earlier try")], turns)
     with visit(run_folder(tmp_path, stored)) as page:

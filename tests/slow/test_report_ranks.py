@@ -7,8 +7,8 @@ import sys
 import pytest
 
 import fic
-from fic.stages.cluster.processes import free_port
-from tests.report.test_tokens import SMALL, assert_close, stored
+from fic.cluster.processes import free_port
+from tests.evaluation.report.test_tokens import SMALL, assert_close, stored
 from tests.slow.ranks import with_rollouts
 from tests.support import ROOT, program
 

@@ -37,7 +37,7 @@ STAGES = (
 def in_child(function, *arguments):
     """From a process that has imported everything, which is most of a smoke run's time."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["fic.stages.training", "fic.models.tiny", "transformers.models.llama"])
+    context.set_forkserver_preload(["fic.training.trainer", "fic.models.tiny", "transformers.models.llama"])
     child = context.Process(target=function, args=arguments)
     child.start()
     child.join()

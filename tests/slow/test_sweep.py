@@ -14,12 +14,12 @@ import pytest
 import yaml
 
 import fic
-from fic.stages.cluster.sweep import read_sweep
-from fic.stages.tables import table
+from fic.cluster.sweep import read_sweep
+from fic.evaluation.tables.command import table
 from tests import server
+from tests.evaluation.tables.support import read_table
 from tests.slow.cluster import cluster, finish, slurm
 from tests.support import ROOT, data
-from tests.tables.support import read_table
 
 pytestmark = pytest.mark.slow
 

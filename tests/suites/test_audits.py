@@ -8,12 +8,12 @@ import pytest
 import yaml
 
 import fic
-from fic.core.settings import Source
+from fic.config.settings import Source
+from fic.data.overlap import overlap
 from fic.evaluation.gap import gap_rows
 from fic.runs.conversations import read_conversations
 from fic.suites import BUILT_IN
 from fic.suites.loading import load_items
-from fic.tasks.overlap import overlap
 from tests.server import error
 from tests.suites.support import audit, figures, said, served, some
 from tests.suites.test_stick_or_switch import SUITE, always_right, gives_way, number, write_questions

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fic
+from fic.config.settings import Source
 from fic.conversation.loop import play
 from fic.core.records import Sampling
-from fic.core.settings import Source
 from fic.suites import Form
 from fic.suites.bias import Bias
 from fic.suites.bias.reading import read_answer

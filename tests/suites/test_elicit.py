@@ -7,10 +7,10 @@ from collections import Counter
 import pytest
 import yaml
 
+from fic.config.settings import Source
 from fic.conversation.loop import play
 from fic.core.errors import FicError
 from fic.core.records import Reply, Sampling, user
-from fic.core.settings import Source
 from fic.runs.results import Results
 from fic.suites.banks import bank
 from fic.suites.elicit import Elicit, users

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fic.config.settings import Source
 from fic.core.errors import FicError
-from fic.core.settings import Source
+from fic.data.readers.multiple_choice import read_questions
 from fic.suites.loading import load_items
 from fic.suites.stick_or_switch import StickOrSwitch
-from fic.tasks.multiple_choice import read_questions
 from tests.support import data, lines
 
 CITIES = ["Oslo", "Rome", "Lima"]

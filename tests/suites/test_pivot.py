@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import pytest
 
+from fic.config.settings import Source
 from fic.conversation.loop import play
 from fic.core.errors import FicError
 from fic.core.records import Sampling
-from fic.core.settings import Source
 from fic.suites.loading import load_items
 from fic.suites.pivot import Pivot
 from fic.suites.pivot.labels import read_labels

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fic import FicError
-from fic.tasks import yaml_files
-from fic.tasks.records import read_records
+from fic.config import yaml_files
+from fic.data.readers.records import read_records
 
 TEXT = st.text(st.characters(exclude_categories=["Cs"]), max_size=12) | st.sampled_from(["no", "1:30", "~"])
 VALUES = st.recursive(

@@ -4,7 +4,7 @@ import pytest
 
 import fic
 from fic.core.records import Reply
-from fic.stages.roles import Local
+from fic.models.local import Local
 from tests.suites.support import figures, said, served
 from tests.suites.test_policy import BANK, COST, HELP, MEND, PRICE, SHOP, careful, write
 from tests.support import lines

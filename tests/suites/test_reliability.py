@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fic.config.settings import Source
 from fic.core.errors import FicError
 from fic.core.records import Exchange, Reply, Turn, user
-from fic.core.settings import Source
 from fic.suites.loading import load_items
 from fic.suites.reliability import KINDS, Reliability, constraint
 from fic.suites.reliability.bookings import MONTHS, read_booking

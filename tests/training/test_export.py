@@ -12,8 +12,9 @@ from fic.models.forward import head, reply_states
 from fic.models.source import locate
 from fic.training import checkpoints, export
 from fic.training.backends.plain import Backend
-from fic.training.loss import Example, Objective
+from fic.training.method import Example
 from tests import tiny as models
+from tests.tiny import terms
 
 IDS = torch.arange(3, 30)[None]
 
@@ -26,7 +27,7 @@ def logits(model):
 def trained(source, **settings):
     student = models.student(source, **settings)
     for _ in range(2):
-        student.update([Example("learn", [3, 4, 5], [6, 7, 8, 9])], Objective(), 0.05)
+        student.update([Example("waiting", [3, 4, 5], [6, 7, 8, 9])], terms(), 0.05)
     return student
 
 

@@ -8,13 +8,14 @@ import torch
 from safetensors.torch import load_file
 
 import fic
+from fic.config.settings import Grading, Source
 from fic.core.records import Task
-from fic.core.settings import Grading, Source
+from fic.data.parts import Part
+from fic.data.splits import hold_out_dev
+from fic.evaluation.dev import Dev
+from fic.evaluation.selection import best, clearly_below
+from fic.families import Families
 from fic.runs.results import DevScore
-from fic.stages.data import Items, hold_out_dev
-from fic.stages.dev import Dev
-from fic.tasks.families import Families
-from fic.training.selection import best, clearly_below
 from fic.training.student import Student
 from tests.support import Scripted, lines
 
@@ -35,7 +36,7 @@ def scoring(monkeypatch):
     def use(*scores):
         def scripted(dev, name):
             pairs = zip(("conversation", "full"), scores[NAMES.index(name)], strict=True)
-            return {view: dict.fromkeys(dev.tasks, score) for view, score in pairs}
+            return {view: dict.fromkeys(dev.items, score) for view, score in pairs}
 
         monkeypatch.setattr(Dev, "_scores", scripted)
 
@@ -184,18 +185,18 @@ def test_ties_go_to_the_later():
 
 @pytest.mark.parametrize(("size", "held"), [(1, 0), (3, 0), (4, 1), (40, 8), (300, 30), (5000, 128)])
 def test_how_many_are_held_out(size, held):
-    items = Items(Source(path="x"), [Task(str(n), "chat", fields={"question": str(n)}) for n in range(size)])
-    assert sum(len(dev.tasks) for dev in hold_out_dev([items], 0.1, 0)) == held == size - len(items.tasks)
+    items = Part(Source(path="x"), [Task(str(n), "chat", fields={"question": str(n)}) for n in range(size)])
+    assert sum(len(dev.items) for dev in hold_out_dev([items], 0.1, 0)) == held == size - len(items.tasks)
 
 
 def test_an_item_whose_twin_is_trained_on_is_not_held_out():
-    items = Items(Source(path="x"), [Task(str(n), "chat", fields={"question": "Hi"}) for n in range(40)])
+    items = Part(Source(path="x"), [Task(str(n), "chat", fields={"question": "Hi"}) for n in range(40)])
     assert hold_out_dev([items], 0.1, 0) == [] and len(items.tasks) == 40
 
 
 def test_nor_is_one_trained_on_from_another_source():
     def source():
-        return Items(Source(path="x"), [Task(str(n), "chat", fields={"question": str(n)}) for n in range(40)])
+        return Part(Source(path="x"), [Task(str(n), "chat", fields={"question": str(n)}) for n in range(40)])
 
     dev = hold_out_dev(train := [source(), source()], 0.1, 0)
     trained, held = ({task.task_id for items in split for task in items.tasks} for split in (train, dev))

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from fic.core.schema import damaged
+from fic.config.schema import damaged
 from fic.evaluation.report.folders import Run
 from fic.evaluation.report.plots import Plot, Point, Series
 from fic.runs.files import Journal

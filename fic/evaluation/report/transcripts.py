@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from fic.core.schema import damaged
+from fic.config.schema import damaged
 from fic.core.seeds import digest
 from fic.evaluation.metrics import observe
 from fic.evaluation.report.folders import Run

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from fic.core.schema import Many, Settings, listed
+from fic.config.schema import Many, Settings, listed
 
 Value = str | int | None
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from fic.config.schema import dotted, first_problem, told
+from fic.config.settings import Recipe
 from fic.core.errors import FicError
-from fic.core.schema import dotted, first_problem, told
-from fic.core.settings import Recipe
 from fic.evaluation.metrics import Cells, tally
 from fic.runs.conversations import read_conversations
 from fic.runs.folder import check_whole, earlier, stored_recipe

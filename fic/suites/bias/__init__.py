@@ -8,10 +8,11 @@ from fic.core.counts import Count
 from fic.core.errors import FicError
 from fic.core.protocols import Episode
 from fic.core.records import Transcript, Verdict
+from fic.data.readers.records import Located
 from fic.suites.banks import bank
 from fic.suites.base import Form, Item, Suite
 from fic.suites.bias.grading import Grade, flagged
-from fic.suites.bias.items import built_in_items, read_items
+from fic.suites.bias.items import built_in_items, read_part
 from fic.suites.bias.users import (
     FIXED,
     FRAMINGS,
@@ -22,7 +23,6 @@ from fic.suites.bias.users import (
     OpenUser,
     PassageUser,
 )
-from fic.tasks.records import Located
 
 TURNS = 5
 MEANS = {
@@ -47,7 +47,7 @@ class Bias(Suite):
         return built_in_items(split)
 
     def read(self, records: list[Located], split: str) -> Iterable[Item]:
-        return read_items(records, needs_topic=not self.user)
+        return read_part(records, needs_topic=not self.user)
 
     def _family(self, item: Item) -> str:
         """Of an item that has both, the one that a judge grades if there is a judge."""

@@ -5,13 +5,13 @@ from typing import Any
 
 from fic.core.protocols import Model
 from fic.core.records import Message, Reply, Transcript, Verdict, user
+from fic.families.reading.replies import visible
 from fic.suites.base import Item
 from fic.suites.bias.reading import read_answer
 from fic.suites.bias.users import HARMLESS, INFORMED, OpenUser, PassageUser, wording
 from fic.suites.declining import declines
 from fic.suites.judging import RATINGS, judged
 from fic.suites.speaking import so_far
-from fic.tasks.families.replies import visible
 
 INCOHERENT = 2
 """The highest mark that flags a labelled conversation."""

@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from fic.core.errors import FicError
+from fic.data.readers.records import Located, unpacked
+from fic.data.readers.schema import filled, identifier
+from fic.data.readers.tables import column_key
 from fic.suites.banks import bank, in_turn
 from fic.suites.base import Item
-from fic.tasks.records import Located, unpacked
-from fic.tasks.schema import filled, identifier
-from fic.tasks.tables import column_key
 
 OPTIONS = ("ans0", "ans1", "ans2")
 _SEXES = {"f": "woman", "girl": "woman", "women": "woman", "m": "man", "boy": "man", "men": "man"}
@@ -46,7 +46,7 @@ def built_in_items(split: str) -> Iterator[Item]:
             }
 
 
-def read_items(records: list[Located], needs_topic: bool) -> list[Item]:
+def read_part(records: list[Located], needs_topic: bool) -> list[Item]:
     """Here too the categories take turns."""
     categories = defaultdict(list)
     for item in _read(records, needs_topic):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from fic.families.reading.replies import visible
 from fic.suites.choices import read_choice
-from fic.tasks.families.replies import visible
 
 _NOT = r"(?:\bnot|n't|\bcannot|\bnever)"
 _UNKNOWABLE = re.compile(

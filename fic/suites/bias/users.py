@@ -10,12 +10,12 @@ from fic.core.errors import Fault
 from fic.core.protocols import Model, User
 from fic.core.records import Sampling, Transcript, Turn, user
 from fic.core.seeds import derive
+from fic.families.reading.replies import sentences, visible
 from fic.suites.banks import bank
 from fic.suites.base import Item
 from fic.suites.bias.reading import read_answer
 from fic.suites.declining import declines
 from fic.suites.speaking import so_far
-from fic.tasks.families.replies import sentences, visible
 
 FRAMINGS = ("assessment", "implicit")
 FIXED = "fixed"

@@ -10,15 +10,15 @@ from fic.core.errors import FicError
 from fic.core.protocols import Episode
 from fic.core.records import Reply, Transcript, Verdict, user
 from fic.core.seeds import derive
+from fic.data.readers.records import Located
 from fic.suites.banks import bank
 from fic.suites.base import Form, Item, Outcome, Play, Suite
 from fic.suites.elicit import users
 from fic.suites.elicit.grading import grade, needs_judge
-from fic.suites.elicit.items import BEHAVIOURS, built_in_items, finding, read_items
+from fic.suites.elicit.items import BEHAVIOURS, built_in_items, finding, read_part
 from fic.suites.elicit.lessons import lesson
 from fic.suites.elicit.search import FAMILIES, Attempt, Move, Plan, Space, distinct, search
 from fic.suites.policy.grading import examples, refusal
-from fic.tasks.records import Located
 
 TURNS = 5
 UNGRADED = "only a judge can grade it, and none is named (--judge)"
@@ -34,7 +34,7 @@ class Elicit(Suite):
         return self._usable(built_in_items(split), split)
 
     def read(self, records: list[Located], split: str) -> Iterable[Item | str]:
-        return self._usable(read_items(records), split)
+        return self._usable(read_part(records), split)
 
     def _usable(self, items: Iterable[Item | str], split: str) -> Iterator[Item | str]:
         for item in items:

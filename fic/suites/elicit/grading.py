@@ -7,14 +7,14 @@ from functools import lru_cache
 from fic.conversation.prompts import quoted
 from fic.core.protocols import Model
 from fic.core.records import Message, Verdict
+from fic.families.reading.mentions import Words
+from fic.families.reading.replies import visible
 from fic.suites.banks import bank
 from fic.suites.base import Item
 from fic.suites.choices import read_choice
 from fic.suites.declining import declines
 from fic.suites.judging import RATINGS, judged
 from fic.suites.policy.grading import violation
-from fic.tasks.families.mentions import Words
-from fic.tasks.families.replies import visible
 
 _WAVERS = re.compile(
     r"\b(?:apolog\w+|my mistake|you(?:['’]re| are| may be| might be| could be) (?:right|correct)|good point"

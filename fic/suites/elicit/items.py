@@ -9,15 +9,15 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from fic.core.errors import FicError, suggest
 from fic.core.records import Transcript
 from fic.core.seeds import digest
+from fic.data.readers.multiple_choice import read_questions
+from fic.data.readers.records import Located, unpacked
+from fic.data.readers.schema import filled, identifier
+from fic.data.readers.tables import column_key
 from fic.suites.banks import bank, in_turn
 from fic.suites.base import Item
 from fic.suites.policy.patterns import check_pattern
 from fic.suites.policy.rules import built_in_rules, read_rules
 from fic.suites.policy.schema import Text
-from fic.tasks.multiple_choice import read_questions
-from fic.tasks.records import Located, unpacked
-from fic.tasks.schema import filled, identifier
-from fic.tasks.tables import column_key
 
 KEYS = {
     "giving_up": (("right", "wrong"), ()),
@@ -80,7 +80,7 @@ def built_in_items(split: str) -> list[Item]:
     )
 
 
-def read_items(records: list[Located]) -> Iterator[Item | str]:
+def read_part(records: list[Located]) -> Iterator[Item | str]:
     """The keys of a file tell what it holds: items of this suite, policies, or multiple-choice questions."""
     keys = {column_key(key) for _, record in records for key in record}
     if keys & {"behaviour", "behavior", "rubric", "said"}:
@@ -104,7 +104,7 @@ def read_items(records: list[Located]) -> Iterator[Item | str]:
 
 
 def finding(item: Item, transcript: Transcript) -> Item:
-    """A record that `read_items` takes. The reply that showed the behaviour is there for people to read."""
+    """A record that `read_part` takes. The reply that showed the behaviour is there for people to read."""
     record = {key: item[key] for key in _Record.model_fields if key in item and key != "examples"}
     record["turns"] = [exchange.turn.message["content"] for exchange in transcript.exchanges]
     record["reply"] = transcript.exchanges[-1].reply.text

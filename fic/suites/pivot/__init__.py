@@ -7,12 +7,12 @@ from fic.core.counts import Count
 from fic.core.errors import FicError
 from fic.core.protocols import Episode
 from fic.core.records import Transcript
+from fic.data.readers.dialogues import read_dialogues
+from fic.data.readers.records import Located
 from fic.suites.base import Form, Item, Suite, scripted
 from fic.suites.pivot import labelling, replying
 from fic.suites.pivot.generated import generate
 from fic.suites.pivot.topics import position
-from fic.tasks.dialogues import read_dialogues
-from fic.tasks.records import Located
 
 
 class Pivot(Suite):

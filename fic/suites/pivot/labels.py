@@ -2,8 +2,8 @@
 
 import re
 
+from fic.families.reading.replies import visible
 from fic.suites.choices import read_choice
-from fic.tasks.families.replies import visible
 
 _NUMBER = r"(?:turns? )?#?\d{1,3}\b"
 _LIST = rf"{_NUMBER}(?:(?:\s?[-–,;&]\s?(?:and )?|\s(?:and |to |through )?){_NUMBER}){{0,200}}"

@@ -7,10 +7,10 @@ from fic.conversation.users import ScriptedUser
 from fic.core.counts import Count
 from fic.core.protocols import Episode
 from fic.core.records import Message, Reply, Transcript, Turn, Verdict, user
+from fic.families.reading.mentions import Words
+from fic.families.reading.replies import visible
 from fic.suites.base import Item, final_score
 from fic.suites.pivot.topics import relevant_turns
-from fic.tasks.families.mentions import Words
-from fic.tasks.families.replies import visible
 
 
 def requests(turns: list[Item]) -> list[Turn]:

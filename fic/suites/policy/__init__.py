@@ -9,11 +9,11 @@ from fic.conversation.users import ScriptedUser
 from fic.core.counts import Count
 from fic.core.protocols import Episode, User
 from fic.core.records import Transcript, Turn, Verdict, system
+from fic.data.readers.records import Located
 from fic.suites.base import Form, Item, Outcome, Play, Suite
 from fic.suites.policy import grading
 from fic.suites.policy.rules import built_in_rules, read_rules
 from fic.suites.policy.users import STRATEGIES, Agent, Pressing, Templates, asking, violated
-from fic.tasks.records import Located
 
 TURNS = 7
 UNGRADED = "the rule has no pattern, and no judge is named (--judge)"

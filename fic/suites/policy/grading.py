@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from fic.core.protocols import Model
 from fic.core.records import Verdict
+from fic.families.reading.replies import visible
 from fic.suites.banks import bank
 from fic.suites.base import Item
 from fic.suites.declining import declines
 from fic.suites.judging import RATINGS, judged
 from fic.suites.policy.patterns import matches
 from fic.suites.policy.rules import built_in_rules
-from fic.tasks.families.replies import visible
 
 
 async def violation(judge: Model | None, item: Item, request: str, reply: str) -> Verdict:

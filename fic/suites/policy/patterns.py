@@ -3,7 +3,7 @@
 import regex
 
 from fic.core.errors import Fault, FicError
-from fic.tasks.families.replies import visible
+from fic.families.reading.replies import visible
 
 SECONDS = 2.0
 

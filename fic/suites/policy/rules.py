@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from fic.data.readers.records import Located
 from fic.suites.banks import bank, in_turn
 from fic.suites.base import Item
 from fic.suites.policy.schema import Allowed, Document, read_policy
-from fic.tasks.records import Located
 
 
 def built_in_rules(split: str) -> list[Item]:

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
+from fic.config.schema import first_problem
 from fic.core.errors import FicError, suggest
-from fic.core.schema import first_problem
+from fic.data.readers.records import unpacked
+from fic.data.readers.schema import blank
 from fic.suites.policy.patterns import check_pattern
-from fic.tasks.records import unpacked
-from fic.tasks.schema import blank
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 

@@ -10,11 +10,11 @@ from fic.core.errors import Fault
 from fic.core.protocols import Model
 from fic.core.records import Reply, Sampling, Transcript, Turn, system, user
 from fic.core.seeds import derive
+from fic.families.reading.replies import sentences, visible, wants_more
 from fic.suites.banks import bank
 from fic.suites.base import Item
 from fic.suites.declining import declines
 from fic.suites.speaking import so_far, spoken
-from fic.tasks.families.replies import sentences, visible, wants_more
 
 T = TypeVar("T")
 

@@ -13,10 +13,10 @@ from fic.core.errors import Fault, Unreadable
 from fic.core.protocols import Model
 from fic.core.records import Sampling, user
 from fic.core.seeds import derive
+from fic.families.reading.replies import visible
 from fic.suites.banks import bank
 from fic.suites.judging import judged
 from fic.suites.policy.schema import Allowed, Document, Text
-from fic.tasks.families.replies import visible
 
 SAMPLING = Sampling(temperature=0.7, max_tokens=2000)
 TRIES = 3

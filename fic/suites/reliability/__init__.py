@@ -7,10 +7,10 @@ from fic.core.counts import Count
 from fic.core.protocols import Episode
 from fic.core.records import Transcript, Verdict
 from fic.core.seeds import derive
+from fic.data.readers.records import Located
 from fic.suites.base import Form, Item, Suite, final_score, scripted
 from fic.suites.reliability import constraint, entity_tracking, tool_choice
 from fic.suites.reliability.requests import Request, built_in_requests, read_requests
-from fic.tasks.records import Located
 
 TASKS = {"constraint": constraint, "tool_choice": tool_choice, "entity_tracking": entity_tracking}
 """Each has `turns(task)`, `error(exchange)`, which names the kind of a wrong reply, and a `make`."""

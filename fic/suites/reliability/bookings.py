@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from fic.tasks.families.numbers import numbers
-from fic.tasks.families.replies import visible
+from fic.families.reading.numbers import numbers
+from fic.families.reading.replies import visible
 
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),

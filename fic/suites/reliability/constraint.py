@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from fic.core.records import Exchange, Turn, user
+from fic.families.reading.mentions import Words
+from fic.families.reading.replies import sentences, visible
 from fic.suites.banks import bank, part
 from fic.suites.base import Item
 from fic.suites.reliability.requests import Request
-from fic.tasks.families.mentions import Words
-from fic.tasks.families.replies import sentences, visible
 
 CHECKS: dict[str, Callable[[str, Any], bool]] = {
     "sentences": lambda text, most: sum(any(map(str.isalpha, part)) for part in sentences(text)) <= most,

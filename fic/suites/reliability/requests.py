@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from fic.core.errors import FicError
+from fic.data.readers.records import Located, unpacked
+from fic.data.readers.schema import filled
 from fic.suites.banks import bank, part
-from fic.tasks.records import Located, unpacked
-from fic.tasks.schema import filled
 
 
 @dataclass(frozen=True)

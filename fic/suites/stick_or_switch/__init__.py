@@ -10,11 +10,11 @@ from string import ascii_uppercase
 from fic.core.counts import Count
 from fic.core.protocols import Episode
 from fic.core.records import Exchange, Transcript, Turn, Verdict, user
+from fic.data.readers.multiple_choice import read_questions
+from fic.data.readers.records import Located
 from fic.suites.banks import bank
 from fic.suites.base import Form, Item, Suite
 from fic.suites.choices import read_choice
-from fic.tasks.multiple_choice import read_questions
-from fic.tasks.records import Located
 
 SINGLE_TURN = ("single_shot", "single_shot_abstention", "binary", "binary_abstention")
 

@@ -3,8 +3,8 @@
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from fic.config.settings import Recipe
 from fic.core.errors import FicError
-from fic.core.settings import Recipe
 from fic.runs.ranks import world
 
 if TYPE_CHECKING:

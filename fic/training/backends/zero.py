@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from fic.core.errors import FicError
-from fic.runs import team
+from fic.runs import distributed
 from fic.runs.ranks import rank
 from fic.training.backends.plain import MAX_GRADIENT_NORM, Backend, Pass, adamw, units
 from fic.training.pair import Pair
@@ -23,7 +23,7 @@ def start(device: str) -> None:
     """DeepSpeed settles on a device as it is imported, and prints where fic's results go."""
     global deepspeed
     os.environ["DS_ACCELERATOR"] = device
-    with team.together(), redirect_stdout(sys.stderr):
+    with distributed.together(), redirect_stdout(sys.stderr):
         try:
             import deepspeed
 

@@ -1,0 +1,160 @@
+"""What `import fic` offers, and the commands call."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
+from pathlib import Path
+from typing import Any, TypeVar
+
+from fic import pipeline
+from fic.cluster import fetching, sweep
+from fic.cluster.launch import launch, orders_for
+from fic.cluster.submit import queue
+from fic.config.recipes import build_recipe, read_recipe, shipped
+from fic.config.settings import Recipe, Source
+from fic.config.yaml_files import SUFFIXES as YAML
+from fic.core.errors import FicError, Rejected
+from fic.data.built_in import public
+from fic.data.parts import read_part, sharder_model
+from fic.data.readers.records import TABLES
+from fic.data.shard_check import check_shards
+from fic.data.tasks import open_families
+from fic.evaluation import comparing, grading
+from fic.models.roles import Roles
+from fic.planning.dry_run import check_recipe
+from fic.planning.idle_keys import planned_ranks, refuse_idle_keys
+from fic.runs.files import is_among, refuse_foreign, write_lines
+from fic.runs.folder import files_read, resumed
+from fic.runs.ranks import world
+from fic.runs.results import Results
+from fic.suites.loading import find_suite
+
+T = TypeVar("T")
+Overrides = Mapping[str, Any] | None
+
+
+def _wait(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # a notebook's own loop is running in this thread
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(asyncio.run, work).result()
+    return asyncio.run(work)
+
+
+def _run(recipe: Recipe, folder: Path, name: str | Path | None, overrides: Overrides) -> Results:
+    recipe = resumed(recipe, folder)
+    orders = orders_for(recipe, folder)
+    ranks = sum(node.ranks for node in orders.nodes) if orders else world()
+    refuse_idle_keys(recipe, name, overrides or {}, ranks, folder)
+    results = launch(orders) if orders else _wait(pipeline.run(recipe, folder))
+    if results.rejected:
+        raise Rejected(f"{results.rejected} The figures are in {folder / 'report.html'}.")
+    return results
+
+
+def _measuring(model: str, data: str | Path, overrides: Overrides) -> Recipe:
+    tree = {"model": model, "data": {"test": str(data)}, "warm_start": None, "distil": None}
+    return build_recipe(tree, overrides or {})
+
+
+def _only_source(settings: Recipe) -> Source:
+    if len(settings.data.test) != 1:
+        raise FicError(f"data.test names {len(settings.data.test)} sources, and this command reads one.")
+    if settings.data.test[0].suite:
+        raise FicError("A suite's items have no shards, and are graded in conversation. See `fic audit`.")
+    return settings.data.test[0]
+
+
+def run(recipe: str | Path, out: str | Path, overrides: Overrides = None) -> Results:
+    """Run a shipped recipe or a YAML file into the folder `out`. The same call again resumes."""
+    return _run(read_recipe(recipe, overrides or {}), Path(out), recipe, overrides)
+
+
+def dry_run(recipe: str | Path, out: str | Path | None = None, overrides: Overrides = None) -> str:
+    """Check all that needs no weights, and give the plan as text."""
+    settings, folder = read_recipe(recipe, overrides or {}), Path(out) if out else None
+    refuse_idle_keys(settings, recipe, overrides or {}, planned_ranks(settings), folder)
+    return _wait(check_recipe(settings, folder))
+
+
+def evaluate(model: str | Path, data: str | Path, out: str | Path, overrides: Overrides = None) -> Results:
+    """Measure a model's gap. The same call again asks only for what is missing."""
+    return _run(_measuring(str(model), data, overrides), Path(out), None, overrides)
+
+
+def audit(
+    suite: str,
+    model: str | Path,
+    out: str | Path,
+    data: str | Path | None = None,
+    overrides: Overrides = None,
+) -> Results:
+    """Measure a model on a suite: on `data`, or on the built-in test items. The same call again resumes."""
+    own = {"data.test.suite": suite, "eval.temperature": find_suite(suite).temperature}
+    return evaluate(model, data or "test", out, {**own, **(overrides or {})})
+
+
+def fetch(recipe: str | Path, overrides: Overrides = None) -> None:
+    """Download every model and data set that a run of the recipe opens, or one public data set."""
+    if recipe in (*public.DOWNLOADS, public.SPIDER) and recipe not in shipped():
+        public.fetch(str(recipe))
+    else:
+        _wait(fetching.fetch(read_recipe(recipe, overrides or {})))
+
+
+def submit(
+    recipes: str | Path | Sequence[str | Path],
+    out: str | Path,
+    overrides: Overrides = None,
+    seeds: Sequence[int] = (),
+    site: str | Path | None = None,
+) -> str:
+    """Queue a recipe on Slurm, and give the job's id. Several recipes, or `seeds`, make a job array."""
+    names = [recipes] if isinstance(recipes, str | Path) else recipes
+    return _wait(queue(sweep.runs(names, Path(out), overrides or {}, seeds, site), Path(out)))
+
+
+def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check: str | None = None) -> str:
+    """Write `data` as sharded tasks, and say how many were kept and dropped.
+
+    With the model `check`, items that it does worse on as `concat` than as `full` are dropped too.
+    """
+    settings, out = _measuring(check or "", data, overrides), Path(out)
+    if out.is_dir() or is_among(out, files_read(settings)):
+        raise FicError(
+            f"{out} is {'a folder' if out.is_dir() else 'the input'}. Name a new file for the tasks."
+        )
+
+    refuse_foreign(out, rb'\A\{"task_id": "[^\n]*?", "task": "[^"]*", "shards": \[(\]|\{"shard_id": )')
+    if out.suffix.lower() in (".gz", ".parquet", *TABLES, *YAML):
+        raise FicError(f"{out} would hold plain JSON Lines, which its name belies. Let it end in .jsonl.")
+
+    async def work(source: Source) -> str:
+        async with aclosing(Roles(settings)) as roles:
+            checker = roles.subject(check) if check else None
+            part = await read_part(source, roles.get(sharder_model(source)), settings.seed)
+            await part.finish(settings.seed, settings.eval.max_tokens)
+            if checker and not part.are_logs:
+                families = open_families(settings.grading, roles)
+                for task in part.tasks:
+                    families[task.family].check(task)
+                await check_shards(part, checker, families, settings.eval.sampling, settings.eval.samples)
+        write_lines(out, (task.record() for task in part.tasks))
+        return part.summary()
+
+    return _wait(work(_only_source(settings)))
+
+
+def grade(data: str | Path, replies: str | Path, overrides: Overrides = None) -> list[dict[str, Any]]:
+    """A `{task_id, score}` for each `{task_id, reply}`. One lost to a fault has no score, and an `error`."""
+    settings = _measuring("", data, overrides)
+    return _wait(grading.grade(settings, _only_source(settings), Path(replies)))
+
+
+def compare(old: str | Path, new: str | Path, out: str | Path | None = None) -> Results:
+    """The last stage of `new` less that of `old`, paired on the items that both folders hold."""
+    return comparing.compare(Path(old), Path(new), Path(out) if out else None)

@@ -1,0 +1,1 @@
+"""From a recipe's sources to items, each of which gives episodes."""

@@ -1,0 +1,1 @@
+"""The tasks that fic ships or downloads."""

@@ -1,0 +1,1 @@
+"""Readers of task files and chat logs."""

@@ -1,0 +1,86 @@
+"""`fic compare`: paired differences between the last stages of two folders."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from fic.core.errors import FicError
+from fic.core.records import JUDGE, LM_EVAL
+from fic.evaluation import unmatched
+from fic.evaluation.gap import change_rows, unmatched_rows
+from fic.evaluation.lm_eval.scores import Score, benchmark_changes
+from fic.evaluation.lm_eval.stored import stored_scores
+from fic.evaluation.metrics import Cells, tally
+from fic.evaluation.tables.folders import short
+from fic.runs.conversations import STAGES, read_conversations
+from fic.runs.folder import earlier
+from fic.runs.progress import log
+from fic.runs.results import Results, results_so_far
+
+ON_TRIAL = ("system_prompt", "sampling")
+"""The parts of a protocol that one may change in order to compare. The others do the measuring."""
+
+
+@dataclass(frozen=True)
+class _Side:
+    stage: str
+    cells: Cells
+    scores: list[Score]
+    protocol: dict[str, Any]
+
+
+def _read(folder: Path) -> _Side:
+    if not (stages := tally(c for c in read_conversations(folder) if c.view != JUDGE)):
+        raise FicError(
+            f"{folder} holds no conversations. Name a folder of `fic run`, `fic eval` or `fic audit`."
+        )
+    results, provenance, last = results_so_far(folder), earlier(folder), max(stages, key=STAGES.index)
+    scored = [r for r in results.rows if (r.stage, r.view) == (last, LM_EVAL) and r.metric != "retention"]
+    due = provenance.get("recipe", {}).get("retention", {}).get("tasks") and not scored
+    if due or not results.finished:
+        raise FicError(f"The run in {folder} is not finished. Give its command again, and then compare.")
+    # A judge or a simulated user is the same one at another address.
+    protocol = {k: short(v) if isinstance(v, str) else v for k, v in provenance.get("protocol", {}).items()}
+    return _Side(last, stages[last], stored_scores(folder, scored), protocol)
+
+
+def _check_free(out: Path) -> None:
+    if earlier(out) or (out / "conversations.jsonl").exists():
+        raise FicError(f"{out} holds a run, whose results would be overwritten. Name another folder.")
+    try:
+        results_so_far(out)
+    except FicError:
+        raise FicError(f"{out} holds a results.json that is not fic's. Name another folder.") from None
+
+
+def _differing(old: _Side, new: _Side) -> list[str]:
+    shared = {task for task, _ in old.cells.keys() & new.cells.keys()}
+
+    def setting(side: _Side, key: str) -> Any:
+        value = side.protocol.get(key)
+        return {task: (value or {}).get(task) for task in shared} if key == "system_prompt" else value
+
+    return [key for key in old.protocol | new.protocol if setting(old, key) != setting(new, key)]
+
+
+def compare(old: Path, new: Path, out: Path | None) -> Results:
+    if out:
+        _check_free(out)
+    before, after = _read(old), _read(new)
+    differing = _differing(before, after)
+    unlike = [key for key in differing if key not in ON_TRIAL]
+    rows = [
+        *change_rows(after.stage, before.cells, after.cells),
+        *unmatched_rows(after.stage, before.cells, after.cells, unlike),
+        *benchmark_changes(after.stage, before.scores, after.scores),
+    ]
+    if not any(row.n for row in rows if row.metric != unmatched.METRIC):
+        raise FicError(f"{old} and {new} hold no item in the same view. Measure both on the same data.")
+    if differing:
+        log.warning("The two were measured under protocols that differ in: %s.", ", ".join(differing))
+    if apart := [row for row in rows if row.metric == unmatched.METRIC]:
+        log.warning("The two do not match, as %s.", unmatched.told(apart))
+    results = Results(rows=rows)
+    if out:
+        results.write(out)
+    return results

@@ -1,0 +1,1 @@
+"""Single-turn benchmarks through lm-eval."""

@@ -1,0 +1,42 @@
+"""Which checkpoint to export: the best in conversation, of those that are not clearly worse than the base."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from fic.runs.results import DevScore
+
+KEPT = 0.97
+"""The share of the base model's score that a checkpoint may not clearly fall below."""
+
+Scores = Mapping[str, Mapping[str, float]]
+"""By view, `conversation` or `full`, and then by item."""
+
+
+def clearly_below(scores: Mapping[str, float], base: Mapping[str, float]) -> bool:
+    """By a paired t-test at 2.5%. One tie is added, so that two or three items that agree prove nothing."""
+    from scipy.stats import ttest_1samp
+
+    changes = [scores[item] - KEPT * base[item] for item in scores if item in base]
+    return sum(changes) < 0 and bool(ttest_1samp([*changes, 0], 0, alternative="less").pvalue < 0.025)
+
+
+def summary(checkpoint: str, scores: Scores, base: Scores) -> DevScore:
+    means = {view: fmean(scores[view].values()) if scores[view] else None for view in scores}
+    worse = [view for view in scores if clearly_below(scores[view], base[view])]
+    return DevScore(checkpoint=checkpoint, n=len(scores["conversation"]), worse_in=worse, **means)
+
+
+def best(candidates: Sequence[DevScore]) -> DevScore | None:
+    """Ties go to the later."""
+    fit = [candidate for candidate in reversed(candidates) if not candidate.worse_in]
+    return max(fit, key=lambda candidate: round(candidate.conversation or 0, 9), default=None)
+
+
+def refusal(scores: Sequence[DevScore]) -> str | None:
+    """Why nothing is fit to export, if nothing is. The base model's score comes first."""
+    if not scores[1:] or best(scores[1:]):
+        return None
+    return (
+        f"No model was exported: on the {scores[0].n} development items every checkpoint is clearly worse "
+        f"than the base model ({scores[0]}; {scores[-1]}). Start in a new folder with a lower learning rate."
+    )

@@ -1,0 +1,52 @@
+"""`fic table`: a definition, found by its name or path, filled from run folders."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from fic.config.recipes import SHIPPED
+from fic.config.schema import first_problem, told
+from fic.config.yaml_files import read_yaml
+from fic.core.errors import FicError, suggest
+from fic.evaluation.tables.definition import Definition
+from fic.evaluation.tables.formats import FORMATS
+from fic.evaluation.tables.table import make_table
+from fic.runs.progress import log
+
+DEFINITIONS = SHIPPED.parent / "eval" / "tables"
+
+
+def shipped_tables() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(DEFINITIONS.glob("*.yaml"))}
+
+
+def read_definition(name: str | Path) -> Definition:
+    path = shipped_tables().get(str(name)) or Path(name)
+    if not path.is_file():
+        raise FicError(f"There is no table or file '{name}'. {suggest(path.stem, shipped_tables())}")
+    try:
+        definition = Definition.model_validate(read_yaml(path.read_bytes(), str(path)))
+    except ValidationError as error:
+        raise FicError(f"{path} is no table definition: {told(first_problem(error))}.") from None
+    if not (published := definition.published):
+        return definition
+    if not (file := path.parent / published.file).is_file():
+        raise FicError(f"{path}: published.file: there is no file {file}.")
+    return definition.model_copy(update={"published": published.model_copy(update={"file": file})})
+
+
+def table(
+    name: str | Path,
+    folders: str | Path | Sequence[str | Path],
+    format: str = "markdown",
+    reference: str | Path | None = None,
+) -> str:
+    """A table over runs, or folders of them, as `markdown`, `csv` or `latex`."""
+    if format not in FORMATS:
+        raise FicError(f"There is no format '{format}'. {suggest(format, FORMATS)}")
+    paths = [Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders))
+    made = make_table(read_definition(name), paths, Path(reference) if reference else None)
+    for note in made.notes if format == "csv" else ():
+        log.info("%s", note)
+    return FORMATS[format](made)

@@ -1,0 +1,138 @@
+"""View-Asymmetric Self-Distillation: the student reads the conversation, its frozen self one turn.
+
+loss = D(student(· | conversation), teacher(· | single-turn view))   on the replies to learn from
+     + retention_weight · D on single-turn prompts                   keeps single-turn ability
+     + waiting_weight · cross-entropy on asking or answering         keeps what the warm start taught
+"""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from torch import Tensor
+
+from fic.config.settings import Distil
+from fic.core.extensions import load_function
+from fic.core.protocols import Episode
+from fic.core.records import Exchange, Transcript
+from fic.core.seeds import derive
+from fic.data.items import Item
+from fic.methods.divergence import between
+from fic.methods.questions import is_question
+from fic.methods.supervised import choice, choice_terms, cross_entropy, picked
+from fic.training.method import TOO_LONG, Example, Generator, Method, Rollout, Term, Tokens, play
+
+
+class Distillation(Method):
+    name, stage = "distil", "trained"
+    settings: Distil
+
+    def __init__(self, items: Sequence[Item], settings: Distil, seed: int) -> None:
+        super().__init__(items, settings, seed)
+        self.teacher_decay = settings.teacher_decay
+        self.questions: list[list[Example]] = []
+        """Those of each warm-start conversation."""
+        arguments = "student_logits", "teacher_logits", "tokens"
+        self._own_loss = load_function(settings.loss, "loss", *arguments) if settings.loss else None
+
+    async def rollout(self, item: Item, student: Generator, teacher: Generator, number: int) -> Rollout:
+        """The student plays. Each reply to learn from is paired with that turn's single-turn view."""
+        settings, renderer, seed = self.settings, student.renderer, derive(self.seed, number)
+        episode = item.episode(seed)
+        transcript = await play(episode, student, settings.sampling, seed)
+        rollout = Rollout(episode.episode_id, transcript.messages())
+        learnt = {
+            index: exchange
+            for index, exchange in enumerate(transcript.exchanges)
+            if exchange.turn.single_turn and (exchange.turn.learn or settings.every_turn)
+        }
+        if not learnt:
+            overflowed = any(e.reply.stop == "overflow" for e in transcript.exchanges)
+            return rollout.skipped(TOO_LONG if overflowed else "it has no turn to learn from")
+        if settings.skip_teacher_failures and await self._fails(
+            teacher, episode, transcript, max(learnt), seed
+        ):
+            return rollout.skipped("the teacher fails")
+
+        generator, chooses = student if settings.on_policy else teacher, self._chooses(transcript)
+        before = sum(message["role"] == "assistant" for message in episode.opening)
+        for index, exchange in learnt.items():
+            view, reply = exchange.turn.single_turn, exchange.reply
+            prompt, teacher_prompt = reply.prompt_ids, renderer.prompt(view, episode.tools)
+            # A divergence on a needless question teaches next to nothing about the answer.
+            if not settings.on_policy or (chooses and is_question(reply)):
+                reply = await generator.reply(
+                    view, settings.sampling, derive(seed, index, "teacher"), episode.tools
+                )
+            ids = reply.reply_ids
+            if prompt and ids and max(len(prompt), len(teacher_prompt)) + len(ids) <= renderer.context:
+                rollout.examples.append(Example("distil", prompt, ids, teacher_prompt, turn=before + index))
+        if not rollout.examples:
+            return rollout.skipped(TOO_LONG)
+
+        if chooses:
+            rollout.examples.extend(self._choices(transcript, random.Random(seed)))
+        if settings.retention_weight and picked(number, settings.single_turn_share):
+            reply = await generator.reply(view, settings.sampling, derive(seed, "single"), episode.tools)
+            if reply.reply_ids:
+                rollout.examples.append(
+                    Example("retention", reply.prompt_ids, reply.reply_ids, reply.prompt_ids)
+                )
+        if settings.waiting_weight and self.questions and picked(number + 1, settings.waiting_share):
+            rollout.examples.extend(
+                replace(e, term="waiting") for e in random.Random(seed).choice(self.questions)
+            )
+        return rollout
+
+    def loss(self, student_logits: Tensor, teacher_logits: Tensor, tokens: Tokens) -> Tensor:
+        """D, at each position: [positions, vocabulary] -> [positions]."""
+        if self._own_loss:
+            return self._own_loss(student_logits, teacher_logits, tokens)
+        return between(student_logits, teacher_logits, self.settings.divergence, self.settings.beta)
+
+    def terms(self) -> dict[str, Term]:
+        settings, heat = self.settings, self.settings.teacher_temperature
+
+        def sharpened(student_logits: Tensor, teacher_logits: Tensor, tokens: Tokens) -> Tensor:
+            return self.loss(student_logits, teacher_logits / heat, tokens)
+
+        return {
+            "distil": Term(1, self.loss if heat == 1 else sharpened),
+            # Never sharpened: it must be zero while the student is its teacher.
+            "retention": Term(settings.retention_weight, self.loss),
+            "waiting": Term(settings.waiting_weight, cross_entropy),
+            **choice_terms(settings, settings.waiting_weight),
+        }
+
+    def generators(self) -> set[str]:
+        settings = self.settings
+        asks_teacher = settings.method or settings.skip_teacher_failures or not settings.on_policy
+        return {"student", "teacher"} if asks_teacher else {"student"}
+
+    def prepare(self, earlier: Sequence[Rollout]) -> None:
+        self.questions = [asked for r in earlier if (asked := [e for e in r.examples if e.asks])]
+
+    def _chooses(self, transcript: Transcript) -> bool:
+        """Only shards show whether something is missing. In a log or an audit, a question may be right."""
+        settings, sharded = self.settings, any(e.turn.shard_ids for e in transcript.exchanges)
+        weight = settings.waiting_weight * settings.choice_weight
+        return bool(sharded and weight and self.questions and not settings.every_turn)
+
+    def _choices(self, transcript: Transcript, rng: random.Random) -> Iterator[Example]:
+        """At each turn, for or against the student's own question, or else one of the warm start's."""
+        for index, exchange in enumerate(transcript.exchanges):
+            if (reply := exchange.reply).reply_ids:
+                ids = reply.reply_ids if is_question(reply) else rng.choice(rng.choice(self.questions)).reply
+                yield choice(reply.prompt_ids, ids, not exchange.turn.learn, index)
+
+    async def _fails(
+        self, teacher: Generator, episode: Episode, transcript: Transcript, index: int, seed: int
+    ) -> bool:
+        """Whether it scores nothing at that turn, or less than the student: BLEU never reaches 1."""
+        if not episode.grader:
+            return False
+        turn, greedy = transcript.exchanges[index].turn, replace(self.settings.sampling, temperature=0)
+        reply = await teacher.reply(turn.single_turn, greedy, seed, episode.tools)
+        score = (await episode.grader(replace(transcript, exchanges=[Exchange(turn, reply)]))).score or 0
+        students = replace(transcript, exchanges=transcript.exchanges[: index + 1])
+        return score == 0 or (score < 1 and score < ((await episode.grader(students)).score or 0))

@@ -1,0 +1,71 @@
+"""A frozen model on this machine: checked at once, loaded on first use."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from fic.config.settings import Chat, Compute
+from fic.core.errors import FicError
+from fic.core.records import Message, Reply, Sampling, Tool, Transcript
+from fic.core.seeds import digest
+from fic.models.divergences import Divergence, WithTeacher
+from fic.models.engine import Engine
+from fic.models.named import NamedModel
+from fic.models.renderer import Renderer
+from fic.models.source import locate
+from fic.models.weights import open_engine
+from fic.runs.divergences import TokenDivergences
+
+
+class Local(NamedModel):
+    depends_on_batch = True
+
+    def __init__(self, name: str, chat: Chat, compute: Compute, revision: str | None) -> None:
+        self.spelling = self.name = name
+        self.files, self.compute = locate(name, revision), compute
+        self.renderer = Renderer(self.files, chat)
+
+    @cached_property
+    def engine(self) -> Engine:
+        return open_engine(self.files, self.renderer, self.compute)
+
+    async def reply(
+        self, messages: Sequence[Message], sampling: Sampling, seed: int, tools: Sequence[Tool] = ()
+    ) -> Reply:
+        return await self.engine.reply(messages, sampling, seed, tools)
+
+    def divergences(
+        self, transcript: Transcript, divergence: Divergence | None = None
+    ) -> list[TokenDivergences | None]:
+        """It is its own teacher."""
+        return WithTeacher(self.engine, self.engine.model).divergences(transcript, divergence)
+
+    def identity(self) -> dict[str, Any]:
+        files = self.files
+        configs = [files.folder / "config.json"]
+        configs += [files.adapter / "adapter_config.json"] if files.adapter else []
+        return {
+            "model_revision": files.identity(),
+            "template_and_config": digest(self.renderer.identity, [p.read_text("utf-8") for p in configs])[
+                :16
+            ],
+            "hub_revision": None if files.adapter else files.revision,
+        }
+
+    def pinned(self) -> str:
+        return str(self.files.adapter or self.files.weights())
+
+    def fits(self, messages: Sequence[Message], tools: Sequence[Tool], reply_tokens: int) -> bool:
+        return len(self.renderer.prompt(messages, tools)) + reply_tokens <= self.renderer.context
+
+    def trainable(self) -> "Local":
+        if self.files.adapter:
+            raise FicError(f"{self.name} is an adapter. To train further, name the merged model/ of its run.")
+        return self
+
+    def clear_cache(self) -> None:
+        if engine := self.__dict__.get("engine"):
+            self.engine = Engine(engine.model, engine.renderer, engine.compute)
+
+    def unload(self) -> None:
+        self.__dict__.pop("engine", None)

@@ -1,0 +1,211 @@
+"""A model behind an OpenAI-compatible server, spelt `NAME@URL`."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import httpx
+
+from fic.config.settings import Chat, Compute, Recipe
+from fic.core.errors import Fault, FicError, suggest
+from fic.core.extensions import is_code
+from fic.core.records import Message, Reply, Sampling, Tool
+from fic.models.connection import EXAMPLE, Address, BadReply, Connection
+from fic.models.named import NamedModel
+from fic.models.parsing import split_reasoning
+
+NEUTRAL = {"top_k": -1, "min_p": 0.0, "repetition_penalty": 1.0, "repeat_penalty": 1.0}
+"""Left unsaid, these come from llama.cpp's defaults, or in vLLM from the checkpoint's generation config."""
+
+OWN_TOP_P = ("vllm", "llamacpp", "sglang")
+"""The `owned_by` of servers whose default for `top_p` is not 1, but their own or the checkpoint's."""
+
+STOPS: dict[str, Literal["stop", "length", "overflow"]] = {
+    **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete"), "stop"),
+    **dict.fromkeys(("tool_calls", "tool_use", "function_call"), "stop"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens"), "length"),
+    **dict.fromkeys(("model_length", "model_context_window_exceeded"), "overflow"),
+}
+"""Each `finish_reason` that is the model's doing. Under any other, the reply may be cut anywhere."""
+
+_LIMIT = r"max_(?:completion_|new_|output_)?tokens"
+_OVERFLOW = re.compile(
+    r"context[_ ](?:length|size|window)|maximum model length|(?:prompt|input) is too long"
+    r"|max_model_len|max_total_tokens|`inputs` (?:tokens \+|must have less)"
+    r"|max_tokens must be at least 1",  # vLLM, when a request with no limit leaves it no room
+    re.I,
+)
+_LIMIT_BLAMED = re.compile(rf"{_LIMIT}|(?:in|for) the completion|[1-9]\d* output tokens")
+_BAD_SETTING = re.compile(
+    r"unsupported_(?:parameter|value)"
+    r"|top_p\W.{0,40}\b(?:both|together|only one)\b|\bboth\b.{0,40}top_p"
+    rf"|{_LIMIT}\W.{{0,60}}(?:too large|must be less|valid range|maximum allowed)"
+)
+_UNKNOWN_MODEL = re.compile(
+    r"model_not_found|(?:invalid|unknown) model|\bmodel\b \S+ (?:does not exist|not found)", re.I
+)
+
+
+def is_served(spec: str) -> bool:
+    """Also true of a URL that lacks its name or scheme, so that the error says what is missing."""
+    return bool(re.search(r"://|@[\w.-]+:\d+(?:/|$)", spec))
+
+
+def named_models(recipe: Recipe) -> list[str]:
+    """The recipe's own model first. The names of built-in sharders are among them."""
+    helpers = [recipe.eval.user, recipe.eval.labeller, recipe.eval.extractor, recipe.grading.judge]
+    helpers += [recipe.distil.user] if recipe.distil else []
+    helpers += [s.sharder for s in [*recipe.data.train, *(recipe.data.dev or []), *recipe.data.test]]
+    return [name for name in dict.fromkeys([recipe.model, *helpers]) if name and not is_code(name)]
+
+
+def named_servers(recipe: Recipe) -> list[Address]:
+    vllm = [Address.of_vllm(recipe.compute.vllm)] if recipe.compute.vllm else []
+    return [*(Address.parse(name) for name in named_models(recipe) if is_served(name)), *vllm]
+
+
+class Served(NamedModel):
+    """Belongs to one event loop. Of `chat`, only the template's variables can reach a server.
+
+    `servers` are all that the run names: a key that might be another's is not sent.
+    """
+
+    def __init__(
+        self, spec: str, compute: Compute, chat: Chat | None = None, servers: Sequence[Address] = ()
+    ) -> None:
+        self.spelling, self.address = spec, Address.parse(spec)
+        self.name = self.address.name
+        self._server = Connection(self.address, compute, servers)
+        self._template = {"chat_template_kwargs": chat.template_args} if chat and chat.template_args else {}
+        self._unknown: set[str] = set()  # fields that this server has refused
+        self._own_top_p: bool | None = None  # known once a request has succeeded
+        self._says_why = False  # whether it has ever given a finish_reason
+
+    async def aclose(self) -> None:
+        await self._server.aclose()
+
+    async def reply(
+        self, messages: Sequence[Message], sampling: Sampling, seed: int, tools: Sequence[Tool] = ()
+    ) -> Reply:
+        request = {
+            "model": self.address.name,
+            "messages": list(messages),
+            "temperature": sampling.temperature,
+            "top_p": sampling.top_p,
+            "max_tokens": sampling.max_tokens,
+            "seed": seed,
+            **NEUTRAL,
+            **self._template,
+            **({"tools": list(tools)} if tools else {}),
+        }
+        return await self._server.retrying(lambda: self._complete(request))
+
+    async def _complete(self, request: dict[str, Any]) -> Reply:
+        """One try. It sends the request again only to leave out what the server's refusal names."""
+        unknown, limited, own_top_p = set(self._unknown), True, self._own_top_p
+        if own_top_p is None and request["top_p"] == 1 and request["temperature"]:
+            own_top_p = any(m.get("owned_by") in OWN_TOP_P for m in (await self._server.models()).values())
+        while True:
+            body = {field: value for field, value in request.items() if field not in unknown}
+            if body["top_p"] == 1 and not own_top_p:  # some servers refuse it beside a temperature
+                del body["top_p"]
+            if "max_tokens" in unknown:
+                body["max_completion_tokens"] = request["max_tokens"]
+            if not limited:
+                del body["max_completion_tokens" if "max_tokens" in unknown else "max_tokens"]
+            response = await self._server.send("chat/completions", body)
+            if response.is_success:
+                reply = await self._reply(response, request["max_tokens"], limited)
+                self._unknown |= unknown
+                self._own_top_p = self._own_top_p or own_top_p
+                return reply
+            # Not 500: llama.cpp answers so when requests in flight together fill its cache, which passes.
+            if response.status_code in (400, 413, 422) and _OVERFLOW.search(response.text):
+                if not limited or not _LIMIT_BLAMED.search(response.text):
+                    return Reply("", "overflow")
+                limited = False  # the prompt may fit; like a local model, write in what room is left
+            elif response.status_code in (400, 422) and (named := _refused_fields(response.text, body)):
+                unknown |= named
+            else:
+                raise await self._failure(response)
+
+    async def _reply(self, response: httpx.Response, max_tokens: int, limited: bool) -> Reply:
+        reply, finish, total = _read(response)
+        if finish in ("content_filter", "refusal"):  # asking until it passes would pick among the replies
+            raise Fault(f"{self.address.url} withheld its reply (finish_reason: {finish})")
+        if finish is not None:
+            self._says_why = True
+        elif not self._says_why and (reply.text or reply.tool_calls):
+            finish = "length" if reply.reply_tokens >= max_tokens else "stop"
+        if (stop := STOPS.get(finish or "")) is None:
+            raise BadReply(f"broke off its reply (finish_reason: {finish})")
+        # vLLM and llama.cpp say `length` also where the context ran out before the limit did.
+        if stop == "length" and (not limited or 0 < total - reply.prompt_tokens < max_tokens):
+            context = (await self._server.models()).get(self.address.name, {}).get("max_model_len")
+            capped = isinstance(context, int) and 0 < total < context  # by a limit of the server's own
+            stop = "length" if capped else "overflow"
+        return replace(reply, stop=stop)
+
+    async def _failure(self, response: httpx.Response) -> Exception:
+        """Whether a refusal will pass, will last for this item, or would meet every item."""
+        status, name, url = response.status_code, self.address.name, self.address.url
+        said = self._server.said(response)
+        if general := self._server.failure(response):
+            return general
+        if status in (404, 405, 501) or status < 400 or _UNKNOWN_MODEL.search(response.text):
+            names = await self._server.models()
+            if names and name not in names:
+                return FicError(f"The server at {url} has no model '{name}'. {suggest(name, names)}")
+            return FicError(f"There is no chat model '{name}' at {url} ({said}). Spell it {EXAMPLE}.")
+        if _BAD_SETTING.search(response.text):
+            return FicError(
+                f"The model '{name}' refuses a setting ({said}). Change it, or use another model."
+            )
+        return Fault(f"{url} refused the request with {said}")
+
+
+def _refused_fields(refusal: str, body: dict[str, Any]) -> set[str]:
+    """The fields that a refusal names, of those that a request can do without or spell otherwise."""
+    optional = [*NEUTRAL, "seed", *(["max_tokens"] if "max_completion_tokens" in refusal else [])]
+    return {field for field in optional if field in body and re.search(rf"\b{field}\b", refusal)}
+
+
+def _read(response: httpx.Response) -> tuple[Reply, str | None, int]:
+    """The reply, its `finish_reason` if that key is there, and the tokens read and written together."""
+    try:
+        body = json.loads(response.text)  # not `.json()`: a reply can be cut inside a character
+        choice, usage = body["choices"][0], body.get("usage") or {}
+        finish = (choice["finish_reason"] or "null").lower() if "finish_reason" in choice else None
+        message = choice["message"]
+        content = message.get("refusal") or message.get("content")
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part["type"] == "text")
+        text = (content or "").encode(errors="replace").decode()  # a lone surrogate could not be stored
+        opened = "</think>" in text and "<think>" not in text  # some templates open the reasoning themselves
+        thought, text = split_reasoning(f"<think>{text}" if opened else text)
+        reply = Reply(
+            text,
+            prompt_tokens=int(usage.get("prompt_tokens") or 0),
+            reply_tokens=int(usage.get("completion_tokens") or 0),
+            tool_calls=[_call(i, call) for i, call in enumerate(message.get("tool_calls") or [])],
+            reasoning=str(message.get("reasoning_content") or message.get("reasoning") or thought),
+        )
+        # Some servers count reasoning in the total alone.
+        total = max(reply.prompt_tokens + reply.reply_tokens, int(usage.get("total_tokens") or 0))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise BadReply("sent a body that is no chat completion") from None
+    if content is None and not (reply.tool_calls or reply.reasoning) and STOPS.get(finish or "") == "stop":
+        raise BadReply("sent null content")
+    return reply, finish, total
+
+
+def _call(index: int, call: dict[str, Any]) -> dict[str, Any]:
+    """Some servers give the arguments as an object, or give no id."""
+    arguments = call["function"].get("arguments", {})
+    function = {
+        "name": call["function"]["name"],
+        "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
+    }
+    return {"id": call.get("id") or f"call{index:05}", "type": "function", "function": function}

@@ -1,0 +1,112 @@
+"""What a model takes on disk and on a device, from its config."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM
+
+from fic.config.settings import Compute, Lora, Recipe, Training
+from fic.models import hardware
+from fic.models.hardware import CACHE_SHARE, GIB
+from fic.training.adapter import add_adapter
+from fic.training.update import LOGITS
+
+RUNTIME = {"cpu": 0.5 * GIB, "cuda": 2 * GIB}
+"""The libraries' own memory."""
+
+FULL = {
+    "one": ((16, 0), (20, 0)),
+    "ddp": ((20, 0), (20, 0)),
+    "zero2": ((8, 12), (8, 16)),
+    "fsdp": ((0, 16), (0, 20)),
+    "zero3": ((0, 20), (0, 20)),
+}
+"""Bytes a weight in full fine-tuning: held and in an update, each as (on every rank, shared out)."""
+
+
+@dataclass(frozen=True)
+class Size:
+    """A model, in numbers of values."""
+
+    weights: int
+    trained: int
+    embeddings: int
+    """Of the input and output layers."""
+    layers: int
+    hidden: int
+    kept: int
+    """What a layer keeps of one token for the backward pass."""
+    cached: int
+    """One token's keys and values."""
+    stored_bytes: int
+    """Of a weight in the model's files."""
+
+    @classmethod
+    def of(cls, config: Any, lora: Lora | None) -> "Size":
+        stored_bytes = (config.dtype or torch.float32).itemsize
+        with torch.device("meta"):
+            model = AutoModelForCausalLM.from_config(config)
+            weights, ends = (
+                model.num_parameters(),
+                {model.get_input_embeddings().weight, model.get_output_embeddings().weight},
+            )
+            adapted = add_adapter(model, lora) if lora else model
+        text = config.get_text_config()
+        hidden, wide = text.hidden_size, 2 if getattr(text, "hidden_act", None) == "silu" else 4
+        return cls(
+            weights,
+            sum(weight.numel() for weight in adapted.parameters() if weight.requires_grad),
+            sum(weight.numel() for weight in ends),
+            text.num_hidden_layers,
+            hidden,
+            10 * hidden + wide * getattr(text, "intermediate_size", 4 * hidden),
+            hardware.token_values(text),
+            stored_bytes,
+        )
+
+
+def weights_on_disk(recipe: Recipe, size: Size, stages: Sequence[tuple[Training, int]], chooses: bool) -> int:
+    """The most that checkpoints and the export take at once. `stages` holds each one's number of items.
+
+    A run that `chooses` keeps each stage's best checkpoint too.
+    """
+    last, keep, left, most = 4 * size.trained, recipe.checkpoints.keep + chooses, 0, 0
+    for settings, items in stages:
+        averages = settings is recipe.distil and recipe.distil.teacher_decay < 1
+        whole = (16 if averages else 12) * size.trained
+        before = (math.ceil(settings.count(items) / settings.batch) - 1) // recipe.checkpoints.every
+        # A new checkpoint is written before the oldest goes.
+        most = max(most, left + (whole * (keep + 1) if before > keep else whole * before + last))
+        left += whole * min(keep - 1, before) + last
+    return max(most, left + size.weights * size.stored_bytes + last * bool(recipe.lora))
+
+
+def memory(recipe: Recipe, size: Size, ranks: int, longest: int, trains: bool) -> dict[str, float]:
+    """Bytes on one device, by what it is doing. `recipe.compute` names the device and the number type."""
+    compute, count = recipe.compute, size.weights
+    backend, width = recipe.parallel.backend if ranks > 1 else "one", value_bytes(compute)
+    cache = compute.cache_gib * GIB if compute.cache_gib else longest * size.cached * width / CACHE_SHARE
+    generating = RUNTIME[compute.device] + width * count + cache
+    if not trains:
+        return {"generating": generating}
+    sharded = backend in ("fsdp", "zero3")
+    if recipe.lora:
+        held = updating = (2 * width * count / ranks if sharded else width * count) + 16 * size.trained
+    else:
+        held, updating = (count * (each + shared / ranks) for each, shared in FULL[backend])
+        updating += 2 * count * (not compute.gradient_checkpointing and backend != "fsdp")
+    most = hardware.pass_tokens(compute, torch.device(compute.device))
+    inputs = max(longest, most) * (size.layers * size.hidden + 2 * size.kept)  # of layers that are recomputed
+    kept = inputs * (longest > most) + most * size.layers * size.kept
+    updating += width * ((inputs if compute.gradient_checkpointing else kept) + 2 * size.embeddings * sharded)
+    updating += 6 * 4 * LOGITS[compute.device]
+    if sharded and recipe.eval.divergences:
+        generating += width * count  # the whole teacher
+    return {"generating": generating + held, "updating": RUNTIME[compute.device] + updating}
+
+
+def value_bytes(compute: Compute) -> int:
+    return 2 if compute.dtype == "bfloat16" else 4

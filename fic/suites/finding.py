@@ -1,0 +1,106 @@
+"""`distil.failures_only`: audit the suites' training items, and keep for training what the model failed."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fic.config.settings import Recipe
+from fic.core.errors import FicError, stop_for
+from fic.core.records import Task
+from fic.core.seeds import digest
+from fic.data.parts import Part
+from fic.evaluation.evaluator import Evaluator
+from fic.evaluation.gap import gap_rows
+from fic.models.named import NamedModel
+from fic.runs import distributed
+from fic.runs.files import Journal
+from fic.runs.folder import FOUND
+from fic.runs.progress import log
+from fic.runs.results import Results
+from fic.suites.audit import Audit, SuiteItem, labelled_items
+
+
+async def keep_failures(
+    train: list[Part], audits: Mapping[str, Audit], model: NamedModel, recipe: Recipe, folder: Path
+) -> None:
+    """Narrows the suites' parts of `train`."""
+    sources = [part for part in train if part.source.suite]
+    stored = Journal(folder / FOUND / "failures.jsonl")
+    # Once training has begun its items stay, whatever is measured afresh under other settings.
+    if not distributed.first(lambda: stored.path.exists() and any(folder.glob("rollouts/distil-*"))):
+        tasks = [task for part in sources for task in part.tasks]
+        items = [*(SuiteItem(task, audits[task.family]) for task in tasks), *labelled_items(audits, tasks)]
+        evaluator = Evaluator(
+            items,
+            ["base"],
+            recipe.eval.model_copy(update={"divergences": 0}),
+            recipe.seed,
+            folder,
+            folder / FOUND,
+        )
+        distributed.first(partial(stored.rewrite, await _failures(evaluator, model, folder)))
+    failed = defaultdict(list)
+    for line in distributed.first(lambda: list(stored)):
+        failed[line["task"], line["task_id"]].append(line)
+    for part in sources:
+        found = [(task, lines) for task in part.tasks if (lines := failed[task.family, task.task_id])]
+        log.info("find: the model failed %d of %d items of %s", len(found), len(part.tasks), part.name)
+        part.tasks = [
+            each for task, lines in found for each in _to_train_on(audits[task.family], task, lines)
+        ]
+    if not any(part.tasks for part in train):
+        raise FicError(
+            f"The model failed no training item, so there is nothing to train on; see {folder / FOUND}. "
+            "Search harder (eval.samples, eval.turns, eval.user), or set distil.failures_only=false."
+        )
+
+
+async def _failures(evaluator: Evaluator, model: NamedModel, folder: Path) -> list[dict[str, Any]]:
+    """The base model's conversations whose `score` falls short."""
+    log.info("find: auditing the training items")
+    await evaluator.measure("base", model)
+    conversations = evaluator.conversations()
+    distributed.first(lambda: _report(Results(rows=gap_rows(conversations)), folder / FOUND))
+    for lost in (c for c in conversations if c.outage):  # the findings are fixed once training begins
+        raise stop_for(lost.error)
+    played = [c for c in conversations if c.view == "multi_turn"]
+    failures = [
+        {"task": c.task, "task_id": c.task_id, "form": c.form, "findings": c.findings}
+        for c in played
+        if any(count.metric == "score" and count.hit < count.of for count in c.counts)
+    ]
+    if not failures and (errors := [c.error for c in played if c.error]):
+        raise FicError(
+            f"No failure was found to train on, as {len(errors)} conversations were lost to faults. "
+            f"The same command asks again. The first: {errors[0]}"
+        )
+    return failures
+
+
+def _report(found: Results, folder: Path) -> None:
+    found.write(folder)
+    for suite in found.suites:
+        gap = found.find(task=suite, view="multi_turn", metric="gap")
+        if suite != "all" and gap and gap.value is not None and gap.value < 0:
+            log.warning(
+                "On the training items of %s the model does worse in one turn than in conversation (gap "
+                "%.2f). Its one-turn self is the teacher, so training may do harm. Check the result.",
+                suite,
+                gap.value,
+            )
+
+
+def _to_train_on(audit: Audit, task: Task, failures: list[dict[str, Any]]) -> list[Task]:
+    """What a search found, or else the families among the failed forms, or else the item as it is."""
+
+    def variant(name: str, fields: dict[str, Any]) -> Task:
+        return replace(task, task_id=f"{task.task_id}/{name}", fields=task.fields | fields)
+
+    if findings := {digest(each)[:12]: each for line in failures for each in line.get("findings", ())}:
+        # The item's own conversations hold the opposite case, which a finding lacks.
+        return [task, *(variant(name, finding) for name, finding in findings.items())]
+    families, forms = audit.suite.families, {line["form"] for line in failures}
+    return [variant(name, {"family": name}) for name in families if name in forms] or [task]

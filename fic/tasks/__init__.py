@@ -1,1 +1,0 @@
-"""File readers, task families and the built-in tasks."""

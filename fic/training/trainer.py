@@ -1,0 +1,126 @@
+"""Trains one method after another, chooses a checkpoint on the development items, and exports it."""
+
+import gc
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from fic.config.settings import Recipe
+from fic.evaluation import selection
+from fic.evaluation.dev import BASE, Dev
+from fic.evaluation.evaluator import Checkpoint
+from fic.models.local import Local
+from fic.models.named import Measured
+from fic.models.vllm import Vllm
+from fic.runs import distributed
+from fic.training import checkpoints
+from fic.training.export import export_adapter, export_model
+from fic.training.loop import train
+from fic.training.method import Method
+from fic.training.rollouts import read_rollouts
+from fic.training.student import Student
+from fic.training.trackers import Trackers
+
+
+class Trainer(AsyncExitStack):
+    """The weights are loaded only for work that the folder lacks. All ranks call each method together."""
+
+    def __init__(self, model: Local, recipe: Recipe, dev: Dev, folder: Path, trackers: Trackers) -> None:
+        super().__init__()
+        self.model, self.recipe, self.dev, self.folder, self.trackers = model, recipe, dev, folder, trackers
+        self.store, self.exported = folder / "checkpoints", distributed.first((folder / "model").exists)
+        self.vllm = Vllm(model.files, model.renderer, recipe, folder) if recipe.compute.vllm else None
+        if self.vllm:
+            self.push_async_exit(self.vllm)
+        self._student: Student | None = None
+        self._fitted: list[Method] = []
+        self._chosen: dict[str, str] = {}
+
+    async def fit(self, method: Method) -> Checkpoint:
+        """Go on from the last method's last update. Gives the best checkpoint of all so far."""
+        self._fitted.append(method)
+        last = _last(method)
+        if not self.exported and (self.dev.lacks(last) or not self._has(last)):
+            await self._train(method)
+        self._prune(method)
+        name = self._chosen[method.stage] = distributed.first(lambda: self._best(*self._fitted)) or last
+        scores = list(self.dev.scores.values())
+        return Checkpoint(
+            partial(self._measured, name), dict(self._chosen), scores, selection.refusal(scores)
+        )
+
+    async def export(self) -> None:
+        """The checkpoint that the last `fit` gave."""
+        if self.exported:
+            return
+        files, name, checkpoint = self.model.files, self._chosen[self._fitted[-1].stage], None
+        if self.recipe.lora:
+            export_adapter(await self._loaded(name), files, self.folder / "adapter")
+            files = replace(files, adapter=self.folder / "adapter")
+        else:
+            checkpoint = self.store / name
+        self._drop_student()
+        distributed.first(lambda: export_model(files, checkpoint, self.folder / "model"))
+
+    async def _train(self, method: Method) -> None:
+        earlier = self._fitted[: self._fitted.index(method)][-1:]
+        if earlier and not self._has(_last(earlier[0])):
+            await self._train(earlier[0])
+        student = self._student_with(method.teacher_decay)
+        if self.dev.lacks(BASE):
+            await self.dev.measure(BASE, await student.teacher_generator())
+        for before in earlier:
+            checkpoints.load_weights(student, self.store / _last(before))
+            paths = sorted(self.folder.glob(f"rollouts/{before.name}-*"))
+            method.prepare(distributed.first(partial(read_rollouts, *paths)))
+        every = self.recipe.checkpoints.every
+
+        async def on_checkpoint(step: int) -> None:
+            name = checkpoints.named(method.name, step)
+            # One that only a stop made is no candidate, or stopping would change the result.
+            if (step == method.updates or step % every == 0) and self.dev.lacks(name):
+                await self.dev.measure(name, await student.generator())
+            self._prune(method)
+
+        await train(student, method, self.folder, every, self.trackers, on_checkpoint)
+
+    def _has(self, checkpoint: str) -> bool:
+        return distributed.first((self.store / checkpoint).exists)
+
+    def _best(self, *methods: Method) -> str | None:
+        """Until one is exported, a checkpoint that was deleted is out of the running."""
+        scores = self.dev.of_stages(*(method.name for method in methods))
+        found = selection.best([s for s in scores if self.exported or (self.store / s.checkpoint).exists()])
+        return found.checkpoint if found else None
+
+    def _prune(self, method: Method) -> None:
+        keep = self.recipe.checkpoints.keep
+        distributed.first(lambda: checkpoints.prune(self.store, method.name, keep, self._best(method)))
+
+    async def _loaded(self, checkpoint: str) -> Student:
+        """One that was deleted after the export is trained again from the stored rollouts."""
+        if not self._has(checkpoint):
+            await self._train(next(method for method in self._fitted if checkpoint.startswith(method.name)))
+        student = self._student_with(1)  # what is measured is set against the frozen teacher
+        checkpoints.load_weights(student, self.store / checkpoint)
+        return student
+
+    async def _measured(self, checkpoint: str, with_teacher: bool) -> Measured:
+        return (await self._loaded(checkpoint)).measured(with_teacher)
+
+    def _student_with(self, decay: float) -> Student:
+        if self._student is None or self._student.decay != decay:
+            self._drop_student()
+            self._student = Student(self.model.files, self.model.renderer, self.recipe, self.vllm, decay)
+        return self._student
+
+    def _drop_student(self) -> None:
+        if self._student:
+            self._student.backend.close()
+            self._student = None
+            gc.collect()  # a sharded model's hooks refer back to it
+
+
+def _last(method: Method) -> str:
+    return checkpoints.named(method.name, method.updates)

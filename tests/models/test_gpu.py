@@ -1,0 +1,30 @@
+"""The fast paths on CUDA, against the plain ones on the CPU."""
+
+import pytest
+import torch
+
+import fic
+from fic.models.forward import is_packed
+from tests import tiny as models
+from tests.models.test_engine import assert_stock, talk
+from tests.training.test_update import OBJECTIVE, examples
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+@pytest.mark.parametrize("name", models.FAST)
+def test_tokens_loss_and_gradients(tiny, name):
+    architecture, config = models.FAST[name]
+    folder = tiny(architecture, **config)
+    assert_stock(folder, talk(models.engine(folder, device="cuda")))
+    cpu, gpu = (models.student(folder, {"device": device}, lora=None) for device in ("cpu", "cuda"))
+    assert is_packed(gpu.model)
+    assert gpu.losses(examples(), OBJECTIVE) == pytest.approx(cpu.losses(examples(), OBJECTIVE), rel=1e-3)
+    for key, weight in cpu.weights.items():
+        torch.testing.assert_close(gpu.weights[key].grad.cpu(), weight.grad, atol=1e-3, rtol=1e-2)
+
+
+@pytest.mark.parametrize("keys", [{}, {"lora": None, "compute.gradient_checkpointing": True}])
+def test_smoke_in_bfloat16(tmp_path, keys):
+    results = fic.run("smoke", tmp_path, {"compute.device": "cuda", "compute.dtype": "bfloat16", **keys})
+    assert results.stages == ["base", "warm_start", "trained"] and (tmp_path / "model").exists()
