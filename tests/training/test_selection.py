@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 
 import pytest
 import torch
@@ -9,12 +10,14 @@ from safetensors.torch import load_file
 
 import fic
 from fic.config.settings import Grading, Source
+from fic.core.errors import Fault, Outage
 from fic.core.records import Task
 from fic.data.parts import Part
 from fic.data.splits import hold_out_dev
 from fic.evaluation.dev import Dev
 from fic.evaluation.selection import best, clearly_below
 from fic.families import Families
+from fic.methods import Distillation
 from fic.runs.results import DevScore
 from fic.training.student import Student
 from tests.support import Scripted, lines
@@ -201,3 +204,62 @@ def test_nor_is_one_trained_on_from_another_source():
     dev = hold_out_dev(train := [source(), source()], 0.1, 0)
     trained, held = ({task.task_id for items in split for task in items.tasks} for split in (train, dev))
     assert len(held) == 16 and len(trained) == 24 and not trained & held
+
+
+def with_faults(monkeypatch, fault, lost):
+    """On the development items every checkpoint says what the base says, but for those that are `lost`."""
+    measure = Dev.measure
+
+    async def scripted(dev, name, _):
+        first = next(iter(dev.items.values())).task.fields["question"]
+
+        def script(messages):
+            if name != "base" and lost(messages[-1]["content"] == first):
+                raise fault
+            return messages[-1]["content"]
+
+        await measure(dev, name, Scripted(script))
+
+    monkeypatch.setattr(Dev, "measure", scripted)
+
+
+def test_a_development_conversation_that_a_fault_lost_is_no_wrong_answer(tmp_path, monkeypatch):
+    with_faults(monkeypatch, Fault("the sandbox broke"), lambda is_first: is_first)
+    base, *checkpoints = fic.run("smoke", tmp_path, QUICK | {"distil": None}).dev
+    assert base.full == 1 and [score.full for score in checkpoints] == [1, 1]
+    assert sum(bool(line["error"]) for line in lines(tmp_path / "dev/warm_start-0000002.jsonl")) == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "lost", "message"),
+    [
+        (Fault("the sandbox broke"), lambda _: True, "8 of 8 development conversations were lost"),
+        (Outage("the judge is down"), lambda is_first: is_first, "Once the server is back"),
+    ],
+)
+def test_an_outage_or_a_total_loss_stops_the_run_and_stores_no_score(
+    tmp_path, monkeypatch, fault, lost, message
+):
+    with_faults(monkeypatch, fault, lost)
+    with pytest.raises(fic.FicError, match=message):
+        fic.run("smoke", tmp_path, QUICK)
+    assert [path.name for path in (tmp_path / "dev").iterdir()] == ["base.jsonl"]
+
+
+def test_a_round_that_faults_lost_whole_is_not_stored(tmp_path, monkeypatch):
+    async def broken(*_):
+        raise Fault("the template refused it")
+
+    monkeypatch.setattr(Distillation, "rollout", broken)
+    with pytest.raises(fic.FicError, match=r"Faults lost all of distil's round 1.*the template refused it"):
+        fic.run("smoke", tmp_path, QUICK | {"warm_start": None, "data.dev": None})
+    assert not list(tmp_path.glob("rollouts/*"))
+
+
+def test_a_checkpoint_deleted_after_the_export_is_trained_again_only_to_be_measured(tmp_path):
+    keys = QUICK | {"data.dev": None}
+    first = fic.run("smoke", tmp_path, keys)
+    shutil.rmtree(tmp_path / "checkpoints")
+    assert fic.run("smoke", tmp_path, keys) == first and not (tmp_path / "checkpoints").exists()
+    (tmp_path / "conversations.jsonl").unlink()
+    assert fic.run("smoke", tmp_path, keys) == first
