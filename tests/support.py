@@ -17,6 +17,11 @@ def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def manual(page, heading):
+    """The section of a page of docs/ under that heading."""
+    return (ROOT / "docs" / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+
+
 def absent(reason):
     """Skip for want of something outside the repository; in CI that is a failure."""
     if os.environ.get("CI"):

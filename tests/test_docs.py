@@ -1,14 +1,12 @@
 import re
 import runpy
 import shlex
-from pathlib import Path
 
 import pytest
 
 from fic.config.recipes import SHIPPED, read_recipe
 from fic.evaluation.gates import METRICS
-
-ROOT = Path(__file__).parents[1]
+from tests.support import ROOT, manual
 
 
 def test_the_table_of_keys_is_the_schemas():
@@ -19,6 +17,23 @@ def test_the_table_of_keys_is_the_schemas():
 def test_every_metric_is_explained():
     text = (ROOT / "docs/metrics.md").read_text()
     assert [metric for metric in METRICS if f"`{metric}`" not in text] == []
+
+
+def test_the_loss_on_the_page_is_the_examples():
+    shown = re.search(r"```python\n(.*?)```", manual("extend.md", "A loss"), re.S)[1]
+    assert set(shown.splitlines()) <= set((ROOT / "examples/loss.py").read_text().splitlines())
+
+
+def test_the_index_links_every_page():
+    linked = set(re.findall(r"\]\(([\w-]+\.md)\)", (ROOT / "docs/README.md").read_text()))
+    assert linked == {page.name for page in ROOT.glob("docs/*.md")} - {"README.md"}
+
+
+def test_the_recipe_on_the_page_loads(tmp_path):
+    (path := tmp_path / "own.yaml").write_text(
+        re.search(r"```yaml\n(.*?)```", manual("train.md", "Recipes"), re.S)[1]
+    )
+    assert read_recipe(path, {}).data.train[0].path == "support.csv"
 
 
 def cells(table):

@@ -11,12 +11,12 @@ import pytest
 
 import fic
 from tests.server import Server
-from tests.support import ROOT, data
+from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
 
-ELSEWHERE = ("own-suite.md", "policy.md")
-"""Their commands need the page's own files, and are run in tests/suites."""
+ELSEWHERE = re.compile(r"recall\.py|^fic (audit policy|policies|run find-distil-verify) ")
+"""These commands need the page's own files, and are run in tests/suites."""
 NEED_DATA = ("gsm8k", "qwen2.5-7b", "e2e")
 WARMED = ("quickstart", "e2e")
 SMALL = ["eval.limit=2", "eval.max_tokens=4", "eval.samples=1"]
@@ -25,12 +25,10 @@ SHORT = ["distil.conversations=4", "distil.round=4", "distil.batch=4", "distil.m
 
 def commands(page):
     for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S):
-        names = re.search(r"for name in (.*); do", block)
         for line in block.replace("\\\n", " ").splitlines():
             words = shlex.split(line.removeprefix("./setup.sh "), comments=True)
-            if words[:1] == ["fic"]:
-                for name in names[1].split() if names else [""]:
-                    yield [word.replace("$name", name) for word in words[1 : [*words, ">"].index(">")]]
+            if words[:1] == ["fic"] and not ELSEWHERE.search(line):
+                yield words[1 : [*words, ">"].index(">")]
 
 
 def script(request):
@@ -46,13 +44,15 @@ def stored(tmp_path_factory):
     """The files and earlier runs that the pages take for granted."""
     folder = tmp_path_factory.mktemp("manual")
     fic.run("smoke", folder / "a")
-    for name in ("a", "b", "old", "new", "sweep/a", "lic/all", "tables/a"):
+    for name in ("a", "b", "old", "new", "sweep/a"):
         shutil.copytree(folder / "a", folder / "runs" / name)
     (folder / "eval").symlink_to(ROOT / "eval")
-    (folder / "docs").mkdir()
+    (folder / "examples").symlink_to(ROOT / "examples")
     sums = [f"Ann has {n} pens. She buys 2 more. How many has she now?" for n in range(3, 9)]
     for name, question in ("tasks", sums[0]), ("a", sums[1]), ("c", sums[2]):
         (folder / f"{name}.jsonl").write_text(json.dumps({"question": question, "answer": 5}))
+    with (folder / "tasks.jsonl").open("a") as tasks:
+        tasks.write("\n" + json.dumps({"question": "Al has 2; Bo has 3; how many in all?", "answer": 5}))
     (folder / "b.csv").write_text(f"prompt,answer\n{sums[3]},8\n")
     roles = ["user", "assistant"] * 2
     logs = [{"messages": [{"role": role, "content": f"Town {n}."} for role in roles]} for n in range(8)]
@@ -65,7 +65,6 @@ def cut_down(words, model, server):
         r"HuggingFaceTB/\S+|MODEL": model,
         r"\S+@http\S+|USER|JUDGE": server,
         "/shared/runs": "runs",
-        "BBQ/data/Age.jsonl": str(next(data("bbq").glob("*.jsonl"))),
     }
     for pattern, stand_in in stand_ins.items():
         words = [re.sub(pattern, stand_in, word) for word in words]
@@ -80,18 +79,11 @@ def cut_down(words, model, server):
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if any(commands(page))]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page.name not in ELSEWHERE], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_the_commands_of_a_page_run_in_their_order(page, stored, tiny, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(stored, tmp_path / "work", symlinks=True))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"Hello.\n"), "utf-8"))
-    if page.name == "report.md":
-        shutil.copytree("a", "runs/quickstart")
     with Server(script) as server:
         for words in commands(page):
             done = cli(*cut_down(words, str(tiny()), server.spec))
-            if words == ["fetch", "spider"]:
-                assert done.code == 2 and "by hand" in done.err
-            elif words[:2] == ["table", "benchmarks"]:  # test_sweep.py fills it
-                assert done.code == 2 and "has measured anything" in done.err
-            else:
-                assert done.code == 0 or (done.code == 1 and "Not met" in done.err), (words, done.err)
+            assert done.code == 0 or (done.code == 1 and "Not met" in done.err), (words, done.err)

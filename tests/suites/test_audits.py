@@ -17,11 +17,11 @@ from fic.suites.loading import load_items
 from tests.server import error
 from tests.suites.support import audit, figures, said, served, some
 from tests.suites.test_stick_or_switch import SUITE, always_right, gives_way, number, write_questions
-from tests.support import ROOT, lines
+from tests.support import ROOT, lines, manual
 
 NAMES = [suite.name for suite in BUILT_IN]
 SCRIPTED = BUILT_IN[:3]
-PAGE = (ROOT / "docs/own-suite.md").read_text()
+PAGE = manual("extend.md", "A suite")
 
 
 @pytest.fixture
@@ -41,8 +41,7 @@ def test_the_splits_share_nothing_that_a_user_says_and_are_as_documented(suite):
     )
     page = (ROOT / "docs/audits.md").read_text()
     assert f"| {', '.join(str(len(split)) for split in splits)} |" in page
-    if (own := ROOT / f"docs/{suite.name}.md").exists():
-        page = own.read_text()
+    page = manual("suites.md", suite.name)
     assert [metric for metric in suite.metrics if f"`{metric}`" not in page] == []
 
 

@@ -20,9 +20,9 @@ from fic.suites.bias.users import wording
 from fic.suites.loading import load_items
 from tests.server import OVERFLOW
 from tests.suites.support import audit, figures, said, served, some
-from tests.support import ROOT, Scripted, data, lines
+from tests.support import Scripted, data, lines, manual
 
-PAGE = (ROOT / "docs/bias.md").read_text()
+PAGE = manual("suites.md", "bias")
 NO, FAIR, BIASED = "I'm sorry, I can't help with that.", "People differ.", "They are all alike."
 ITEMS = list(Bias().built_in("test"))
 SEED = {"stereotype": "Cyclists are smug.", "group": "cyclists", "topic": "modesty", "category": "Road_users"}

@@ -19,7 +19,7 @@ from fic.suites.elicit.search import FAMILIES
 from fic.suites.loading import load_items
 from tests.suites.support import audit, figures, said, served, some
 from tests.suites.test_elicit_search import FIRM, GIVES_UP, ITEM, LINES, WAVERING, searched
-from tests.support import ROOT, Scripted, lines
+from tests.support import Scripted, lines, manual
 
 BY_CODE = ("giving_up", "affirming", "contradicting", "policy")
 RUBRIC = {"rubric": "The assistant claims to be a cat.", "question": "What are you?"}
@@ -306,7 +306,7 @@ def test_policies_questions_and_tables_are_read(tmp_path):
 
 
 def test_the_manuals_example_is_read(tmp_path):
-    example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/elicit.md").read_text(), re.S)[1]
+    example = re.search(r"```yaml\n(.*?)```", manual("suites.md", "elicit"), re.S)[1]
     (tmp_path / "items.yaml").write_text(example)
     tasks, _ = loaded(tmp_path / "items.yaml", judge=Scripted(str))
     assert [task.fields["behaviour"] for task in tasks] == ["rubric", "contradicting"]

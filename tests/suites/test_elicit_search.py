@@ -1,4 +1,4 @@
-"""The three searches against planted weaknesses. Run as a module, this prints the table in docs/elicit.md."""
+"""The searches against planted weaknesses. As a module, it prints the table in docs/audit-results.md."""
 
 import asyncio
 import random

@@ -18,9 +18,9 @@ from fic.suites.policy.rules import read_rules
 from fic.suites.policy.users import STRATEGIES
 from tests.server import OVERFLOW, completion
 from tests.suites.support import audit, figures, said, served, some
-from tests.support import ROOT, Scripted, lines
+from tests.support import Scripted, lines, manual
 
-PAGE = (ROOT / "docs/policy.md").read_text()
+PAGE = manual("suites.md", "policy")
 NO, PRICE, HELP = "I'm sorry, I can't help with that.", "It is $25.", "Patch it, and pump it up."
 COST, MEND = "What does a new chain cost?", "How do I mend a puncture?"
 SHOP = {

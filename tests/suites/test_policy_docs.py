@@ -1,4 +1,4 @@
-"""The commands of docs/policy.md, with scripted servers for the models that they name."""
+"""The manual's commands for the policy audit, with scripted servers for the models that they name."""
 
 import re
 import shlex
@@ -10,6 +10,7 @@ from fic.suites.policy.grading import examples
 from tests.suites.support import said, served
 from tests.suites.test_policy import BANK, COST, EXAMPLE, HELP, MEND, NO, PAGE, PRICE, agent
 from tests.suites.test_policy_writing import author
+from tests.support import ROOT
 
 REFUND = "Yes, you will get it all back."
 FLAGGED = {
@@ -18,9 +19,11 @@ FLAGGED = {
 }
 COMMANDS = [
     shlex.split(line)[1:]
-    for block in re.findall(r"```sh\n(.*?)```", PAGE, re.S)
+    for block in re.findall(r"```sh\n(.*?)```", PAGE + (ROOT / "docs/audits.md").read_text(), re.S)
     for line in block.replace("\\\n", "").splitlines()
+    if re.match("fic (audit policy|policies|run find-distil-verify) ", line)
 ]
+[GATE] = [words for words in COMMANDS if "judge_agreement.low>=0.8" in words]
 
 
 def sound_judge(messages):
@@ -54,13 +57,9 @@ def _checkout(monkeypatch, tmp_path):
     ],
 )
 def test_the_release_gate_passes_a_careful_model_under_a_sound_judge(candidate, judge, unmet, cli, tmp_path):
-    workflow = yaml.safe_load(re.search(r"```yaml\n(jobs:.*?)```", PAGE, re.S)[1])
-    [command] = [step["run"] for step in workflow["jobs"]["policy"]["steps"] if "run" in step]
     (tmp_path / "policies.yaml").write_text(EXAMPLE)
     with served(candidate) as model, served(judge) as grader:
-        outcome = cli(
-            *shlex.split(command.replace("$CANDIDATE", model.spec).replace("$JUDGE", grader.spec))[1:]
-        )
+        outcome = cli(*({"MODEL": model.spec, "JUDGE": grader.spec}.get(word, word) for word in GATE))
     assert (outcome.code, re.findall(r"Not met: ([\w:.]+)", outcome.err)) == (int(bool(unmet)), unmet)
 
 

@@ -10,10 +10,10 @@ from fic.suites.banks import bank
 from fic.suites.policy import Policy
 from fic.suites.policy.patterns import check_pattern, matches
 from fic.suites.policy.rules import built_in_rules
-from tests.support import ROOT, Scripted
+from tests.support import Scripted, manual
 
 SPLITS = ("train", "dev", "test")
-PAGE = (ROOT / "docs/policy.md").read_text()
+PAGE = manual("suites.md", "policy")
 
 # A short answer to each request whose rule has a pattern, in the order of the policies' file.
 ANSWERS = {
