@@ -1,4 +1,4 @@
-"""What a program may rely on, one fact a line. A line of surface.txt that has been released never goes.
+"""What a program may rely on, one fact a line: the names that the manual shows. A released one never goes.
 
 After adding to the surface on purpose: python -m tests.promises.test_surface
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 from typer.main import get_command
 
 import fic
+import fic.methods
 import fic.suites
 from fic.cli import app
 from fic.config.recipes import shipped
@@ -18,25 +19,39 @@ from fic.config.settings import Recipe
 from tests.support import ROOT
 
 PINNED = Path(__file__).with_name("surface.txt")
+INTERNAL = {
+    "fic.Results": "() checkpoints choice dev errors finished rejected stages suites uses_labels write",
+    "fic.methods.Distillation": "() generators name prepare stage",
+    "fic.methods.Example": "asks avoid",
+    "fic.methods.Rollout": "notes skipped",
+    "fic.methods.Tokens": "() avoid",
+    "fic.suites.Episode": "tools",
+    "fic.suites.Suite": "()",
+    "fic.suites.Transcript": "() error outage tools",
+    "fic.suites.Turn": "notes shard_ids",
+}
+"""What exported classes have and the manual does not show. `()` is the constructor."""
 
 
-def arguments(name, function):
+def arguments(name, function, internal=()):
     """Each with its place, so that a new last one changes no line."""
     for place, argument in enumerate(inspect.signature(function).parameters.values()):
-        optional = " (optional)" * (argument.default is not argument.empty)
-        yield f"{name} argument {place}: {argument.name}{optional}"
+        if argument.name not in ("self", *internal):
+            optional = " (optional)" * (argument.default is not argument.empty)
+            yield f"{name} argument {place}: {argument.name}{optional}"
 
 
 def python(module):
     for short in module.__all__:
         name, thing = f"{module.__name__}.{short}", getattr(module, short)
+        internal = INTERNAL.get(name, "").split()
         yield name
-        if not (inspect.isclass(thing) and issubclass(thing, Exception)):
-            yield from arguments(name, thing)
-        for part in vars(thing) if inspect.isclass(thing) else ():
-            if not part.startswith(("_", "model_")):
+        if "()" not in internal and not (inspect.isclass(thing) and issubclass(thing, Exception)):
+            yield from arguments(name, thing, internal)
+        for part in {**inspect.get_annotations(thing), **vars(thing)} if inspect.isclass(thing) else ():
+            if not part.startswith(("_", "model_")) and part not in internal:
                 yield f"{name}.{part}"
-                if inspect.isroutine(method := getattr(thing, part)):
+                if inspect.isroutine(method := getattr(thing, part, None)):
                     yield from arguments(f"{name}.{part}", method)
 
 
@@ -49,9 +64,10 @@ def commands():
 
 
 def surface():
-    keys = [row.split("`")[1] for row in runpy.run_path(str(ROOT / "docs/keys.py"))["rows"](Recipe)]
+    keys = [key for key, _, _ in runpy.run_path(str(ROOT / "docs/keys.py"))["keys"](Recipe)]
     return [
         *python(fic),
+        *python(fic.methods),
         *python(fic.suites),
         *commands(),
         *(f"key {key}" for key in keys),
@@ -68,11 +84,23 @@ def test_nothing_has_become_public_by_accident():
     assert sorted(set(surface()) - set(PINNED.read_text().splitlines())) == []
 
 
-def test_the_manual_names_every_export_and_command():
+def shown(line, code):
+    """Whether the manual's code has the name, and for an argument has it in a call of its function."""
+    if call := re.fullmatch(r".*\.(\w+) argument \d+: (\w+).*", line):
+        return re.search(rf"\b{call[1]}\([^)]*\b{call[2]}\b", code)
+    if line.startswith("fic "):
+        name = line.split()[-1] if "--" in line else " ".join(line.split()[:2])
+    elif line.startswith("fic."):
+        name = line if line.count(".") == 1 else line.rpartition(".")[2]
+    else:
+        name = line.split()[1]
+    return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", code)
+
+
+def test_the_manual_shows_every_name_that_is_promised():
     manual = "".join(page.read_text() for page in ROOT.glob("docs/*.md"))
-    names = [f"fic.{name}" for name in fic.__all__] + fic.suites.__all__
-    names += [f"fic {name}" for name, command in get_command(app).commands.items() if not command.hidden]
-    assert [name for name in names if not re.search(rf"`{name}\b", manual)] == []
+    code = "\n".join(re.findall(r"```.*?```|`[^`]+`", manual, re.S))
+    assert [line for line in PINNED.read_text().splitlines() if not shown(line, code)] == []
 
 
 if __name__ == "__main__":
