@@ -18,9 +18,9 @@ from fic.core.records import Sampling
 from fic.data.tasks import TaskItem
 from fic.families import Families
 from fic.methods.distil import Distillation
-from fic.models import engine
+from fic.models.cpu.matmul import has_onednn, onednn
+from fic.models.engine import engine
 from fic.models.hardware import resolve
-from fic.models.products import has_onednn, onednn
 from fic.models.renderer import Renderer
 from fic.models.source import locate
 from fic.models.weights import open_engine

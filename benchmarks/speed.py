@@ -19,8 +19,8 @@ from typing import Any
 from work import SHAPES, Work, random_model
 
 from fic.config.settings import Compute
+from fic.models.cpu.matmul import FORMS
 from fic.models.hardware import describe, resolve
-from fic.models.products import FORMS
 
 BUDGET_GIB = 0.25
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from fic.core.errors import Fault
 from fic.core.records import Exchange, Message, Reply, Sampling, Tool, Transcript
-from fic.models.engine import Engine
+from fic.models.engine.engine import Engine
 from fic.models.forward import head, is_packed, reply_states
 from fic.models.renderer import Renderer
 from fic.runs.divergences import TokenDivergences

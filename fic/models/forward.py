@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from transformers.modeling_outputs import MoeModelOutputWithPast
 
-from fic.models.attention import PACKED, Row, Span
+from fic.models.engine.attention import PACKED, Row, Span
 
 log = logging.getLogger("fic")
 

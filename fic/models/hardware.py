@@ -8,7 +8,7 @@ import torch
 
 from fic.config.settings import Compute
 from fic.core.errors import FicError
-from fic.models import products
+from fic.models.cpu import matmul
 
 GIB = 2**30
 CACHE_SHARE = 0.4
@@ -31,11 +31,11 @@ def resolve(compute: Compute, earlier: dict[str, Any] | None = None) -> Compute:
         product = earlier["product"] if product == "auto" and dtype == earlier["dtype"] else product
     if dtype == "auto":
         # Without instructions of its own, bfloat16 is up to eighty times slower than float32.
-        native = torch.cuda.is_bf16_supported(False) if device == "cuda" else products.has_bfloat16()
+        native = torch.cuda.is_bf16_supported(False) if device == "cuda" else matmul.has_bfloat16()
         dtype = "bfloat16" if native else "float32"
     if product == "auto":
-        product = products.fastest(device, dtype)
-    elif product not in products.available(device, dtype):
+        product = matmul.fastest(device, dtype)
+    elif product not in matmul.available(device, dtype):
         raise FicError(
             f"compute.product={product} cannot be had in {dtype} on this {device}. Leave it at auto."
         )

@@ -9,7 +9,7 @@ from fic.core.errors import FicError
 from fic.core.records import Message, Reply, Sampling, Tool, Transcript
 from fic.core.seeds import digest
 from fic.models.divergences import Divergence, WithTeacher
-from fic.models.engine import Engine
+from fic.models.engine.engine import Engine
 from fic.models.named import NamedModel
 from fic.models.renderer import Renderer
 from fic.models.source import locate

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fic.models.products import has_bfloat16
+from fic.models.cpu.matmul import has_bfloat16
 
 
 @cache

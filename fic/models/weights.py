@@ -15,13 +15,13 @@ from transformers import AutoModelForCausalLM
 
 from fic.config.settings import Compute
 from fic.core.errors import FicError
-from fic.models import products
 from fic.models.adapters import adapted, merged
-from fic.models.engine import Engine
+from fic.models.cpu import matmul
+from fic.models.cpu.shortcuts import take_shortcuts
+from fic.models.engine.engine import Engine
 from fic.models.forward import use_packing
 from fic.models.hardware import resolve
 from fic.models.renderer import Renderer
-from fic.models.shortcuts import take_shortcuts
 from fic.models.source import ModelFiles
 
 SAME_INPUT = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))
@@ -62,10 +62,10 @@ def load(files: ModelFiles, context: int, dtype: str, device: str) -> Any:
     if device == "cpu":
         take_shortcuts(model)
     use_packing(model, context)
-    if dtype == "float32" and products.onednn_beats_blas(device):
+    if dtype == "float32" and matmul.onednn_beats_blas(device):
         for layer in model.modules():
             if type(layer) is torch.nn.Linear:
-                layer.__class__ = products.OnednnLinear
+                layer.__class__ = matmul.OnednnLinear
     return model
 
 
@@ -80,7 +80,7 @@ def twin(model: Any, own: Iterable[torch.Tensor] = ()) -> Any:
 
 
 def _is_linear(layer: Any) -> bool:
-    return type(layer) in (torch.nn.Linear, products.OnednnLinear)
+    return type(layer) in (torch.nn.Linear, matmul.OnednnLinear)
 
 
 def _by_input(model: Any) -> list[list[Any]]:
@@ -104,15 +104,15 @@ def for_generation(model: Any, compute: Compute) -> Any:
     for group in _by_input(copied):
         # Sixteen bits hold such weights as they are, and a merged adapter no worse than the export does.
         form = compute.product if _is_linear(group[0]) else "plain"
-        if form == "half" and not all(products.came_from_16_bits(layer.weight) for layer in group):
-            form = "blocked" if products.has_onednn(compute.device, compute.dtype) else "transposed"
+        if form == "half" and not all(matmul.came_from_16_bits(layer.weight) for layer in group):
+            form = "blocked" if matmul.has_onednn(compute.device, compute.dtype) else "transposed"
         for layer in group:
             if layer in adapters:
                 summed = (layer.weight + adapters[layer].get_delta_weight("default")).to(dtype)
                 # A new weight, as the old one is the teacher's too, and may be tied to another layer.
                 layer.weight = torch.nn.Parameter(summed, requires_grad=False)
         if form != "plain":
-            products.install(form, group)
+            matmul.install(form, group)
     for layer in copied.base_model.modules():  # torch finds a module's parts only after a failed lookup
         vars(layer).update(layer._modules)
     return copied

@@ -13,7 +13,7 @@ from fic.core.errors import FicError
 from fic.core.seeds import derive
 from fic.models.adapters import merged
 from fic.models.divergences import WithTeacher
-from fic.models.engine import Engine
+from fic.models.engine.engine import Engine
 from fic.models.hardware import pass_tokens
 from fic.models.renderer import Renderer
 from fic.models.source import ModelFiles

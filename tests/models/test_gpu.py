@@ -6,7 +6,7 @@ import torch
 import fic
 from fic.models.forward import is_packed
 from tests import tiny as models
-from tests.models.test_engine import assert_stock, talk
+from tests.models.engine.test_engine import assert_stock, talk
 from tests.training.test_update import OBJECTIVE, examples
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

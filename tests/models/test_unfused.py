@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from fic.models import attention
-from fic.models.attention import Group, Own, Span
+from fic.models.engine import attention
+from fic.models.engine.attention import Group, Own, Span
 from fic.models.unfused import in_products
 
 

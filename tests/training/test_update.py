@@ -76,7 +76,7 @@ def test_a_batch_equals_its_rows_one_by_one(tiny, name, monkeypatch):
         for key, weight in plain.named_parameters():
             student.weights[key].copy_(weight.add_(0.02 * torch.randn_like(weight)))
     monkeypatch.setitem(update.LOGITS, "cpu", 4 * 514)
-    monkeypatch.setattr("fic.models.attention.QUERY_BLOCK", 5)
+    monkeypatch.setattr("fic.models.engine.attention.QUERY_BLOCK", 5)
     found = student.losses(examples(), TERMS)
     assert found == pytest.approx(reference(plain, teacher, examples(), **SETTINGS), rel=1e-4)
     for key, weight in plain.named_parameters():

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from fic.models import shortcuts
+from fic.models.cpu import shortcuts
 from tests import tiny as models
 
 

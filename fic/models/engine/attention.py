@@ -15,8 +15,8 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 from transformers import AttentionInterface
 
-from fic.models.lookup import Lookup
-from fic.models.store import Layer, Store
+from fic.models.engine.lookup import Lookup
+from fic.models.engine.store import Layer, Store
 from fic.models.unfused import in_products, products_beat_fused
 
 PACKED = "fic_packed"

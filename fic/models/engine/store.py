@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fic.models.cache import PAGE
+from fic.models.engine.cache import PAGE
 
 
 def _zeros(like: Tensor, *shape: int) -> Tensor:

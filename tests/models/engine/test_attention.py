@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from fic.models.attention import Group, Own, Span
-from fic.models.store import Store
+from fic.models.engine.attention import Group, Own, Span
+from fic.models.engine.store import Store
 
 
 @pytest.mark.parametrize("window", [None, 7])

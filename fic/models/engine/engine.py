@@ -13,13 +13,13 @@ from transformers import GenerationConfig
 from fic.config.settings import Compute
 from fic.core.errors import FicError
 from fic.core.records import Message, Reply, Sampling, Tool
-from fic.models.attention import Row, Span
-from fic.models.cache import PAGE, ROOT, PrefixCache
+from fic.models.engine.attention import Row, Span
+from fic.models.engine.cache import PAGE, ROOT, PrefixCache
+from fic.models.engine.sampler import Request, sample
+from fic.models.engine.store import Store
 from fic.models.forward import head, is_packed
 from fic.models.hardware import cache_slots, pass_tokens
 from fic.models.renderer import Renderer
-from fic.models.sampler import Request, sample
-from fic.models.store import Store
 
 
 class Engine:

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from fic.models.cache import PAGE
-from fic.models.store import Layer
+from fic.models.engine.cache import PAGE
+from fic.models.engine.store import Layer
 
 
 def _runs(firsts: NDArray[np.int64], count: int = 1) -> Tensor:

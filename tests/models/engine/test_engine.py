@@ -18,10 +18,10 @@ from fic.conversation.users import ScriptedUser
 from fic.core.protocols import Episode
 from fic.core.records import Sampling, Turn, system, user
 from fic.data.built_in.generated import generate
-from fic.models import products
-from fic.models.cache import PAGE, ROOT, PrefixCache
+from fic.models.cpu import matmul
+from fic.models.engine.cache import PAGE, ROOT, PrefixCache
+from fic.models.engine.sampler import Request, sample
 from fic.models.forward import head, is_packed, reply_states
-from fic.models.sampler import Request, sample
 from fic.models.weights import for_generation
 from tests import tiny as models
 
@@ -53,7 +53,7 @@ def assert_stock(folder, replies, attention="eager"):
 @pytest.mark.parametrize("template", ["plain", "rewrites"])
 @pytest.mark.parametrize("name", models.FAST)
 def test_the_fast_path_gives_stock_greedy_tokens(tiny, name, template, monkeypatch):
-    monkeypatch.setattr("fic.models.attention.QUERY_BLOCK", 10)
+    monkeypatch.setattr("fic.models.engine.attention.QUERY_BLOCK", 10)
     architecture, config = models.FAST[name]
     folder = tiny(architecture, template, **config)
     engine = models.engine(folder, pass_tokens=37, product="transposed")
@@ -177,7 +177,7 @@ def test_tokens_are_drawn_with_the_right_odds(sampling, expected):
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=6), max_size=30))
 def test_a_slot_always_holds_the_prefix_that_it_is_found_by(sequences):
-    with patch("fic.models.cache.PAGE", 4):
+    with patch("fic.models.engine.cache.PAGE", 4):
         cache, contents, held = PrefixCache(12), {}, []
         for tokens in sequences:
             slots = []
@@ -206,7 +206,7 @@ def test_sequences_that_grow_together_keep_to_pages_of_their_own():
 
 
 needs_half = pytest.mark.skipif(
-    "half" not in products.available("cpu", "float32"), reason="this CPU lacks FBGEMM"
+    "half" not in matmul.available("cpu", "float32"), reason="this CPU lacks FBGEMM"
 )
 
 
@@ -214,7 +214,7 @@ needs_half = pytest.mark.skipif(
 @pytest.mark.parametrize("stored", ["bfloat16", "float32"])
 @pytest.mark.parametrize("architecture", ["llama", "qwen2", "phi3", "olmo2"])
 def test_weights_are_held_in_16_bits_only_where_they_came_so(tiny, architecture, stored, monkeypatch):
-    monkeypatch.setitem(products.FORMS, "half", half := Mock(wraps=products.half))
+    monkeypatch.setitem(matmul.FORMS, "half", half := Mock(wraps=matmul.half))
     folder = tiny(architecture, stored=stored)
     engine = models.engine(folder, product="half")
     assert half.called == (stored == "bfloat16")
@@ -227,10 +227,10 @@ def test_layers_that_read_one_input_share_one_product(tiny, architecture, monkey
     widths = []
 
     def counted(weight, bias):
-        product = products.half(weight, bias)
+        product = matmul.half(weight, bias)
         return lambda x: widths.append(len(weight)) or product(x)
 
-    monkeypatch.setitem(products.FORMS, "half", counted)
+    monkeypatch.setitem(matmul.FORMS, "half", counted)
     folder = tiny(architecture, stored="bfloat16")
     model, stock = models.engine(folder, product="half").model, models.stock(folder)
     widths.clear()
@@ -263,7 +263,7 @@ def test_an_adapter_merged_in_16_bits_is_nearer_the_student_than_its_export(tiny
     assert (logits(packed) - exact).norm() < (logits(exported) - exact).norm() / 4
 
 
-needs_onednn = pytest.mark.skipif(not products.has_onednn("cpu", "float32"), reason="this CPU lacks AVX-512")
+needs_onednn = pytest.mark.skipif(not matmul.has_onednn("cpu", "float32"), reason="this CPU lacks AVX-512")
 
 
 @needs_onednn
@@ -283,10 +283,10 @@ def test_onednn_gives_a_plain_layers_output_and_gradients(frozen):
         (out := layer(x)).square().sum().backward()
         return out, x.grad, layer.weight.grad
 
-    torch.testing.assert_close(through(products.OnednnLinear), through(torch.nn.Linear))
+    torch.testing.assert_close(through(matmul.OnednnLinear), through(torch.nn.Linear))
 
 
 def test_the_fastest_form_is_timed_once(monkeypatch):
-    first = products.fastest("cpu", "float32")
+    first = matmul.fastest("cpu", "float32")
     monkeypatch.setattr("timeit.repeat", lambda *_, **__: pytest.fail("timed again"))
-    assert products.fastest("cpu", "float32") == first
+    assert matmul.fastest("cpu", "float32") == first

@@ -1,0 +1,1 @@
+"""The local engine: continuous batching over a paged KV cache with shared prefixes."""
