@@ -19,7 +19,7 @@ from typing import Any
 from work import SHAPES, Work, random_model
 
 from fic.config.settings import Compute
-from fic.models.cpu.matmul import FORMS
+from fic.models.cpu.matmul import KERNELS
 from fic.models.hardware import describe, resolve
 
 BUDGET_GIB = 0.25
@@ -127,7 +127,7 @@ def main() -> None:
         "--rows", type=int, default=16, help="a multiple of 4; the other sizes follow from it"
     )
     parser.add_argument("--dtype", default="auto", choices=["auto", "float32", "bfloat16"])
-    parser.add_argument("--product", default="auto", choices=["auto", *FORMS])
+    parser.add_argument("--product", default="auto", choices=["auto", *KERNELS])
     parser.add_argument("--parts", nargs="+", default=list(PARTS), choices=list(PARTS))
     parser.add_argument(
         "--peer-batch",

@@ -71,7 +71,7 @@ def head(model: Any) -> Callable[[Tensor], Tensor]:
     if not is_packed(model):
         return lambda logits: logits
     bodiless = copy.copy(model)
-    bodiless._modules = {**model._modules, model.base_model_prefix: _Given()}
+    vars(bodiless)[model.base_model_prefix] = _Given()  # `setattr` would change the original's submodules too
     return lambda states: bodiless(inputs_embeds=states[None]).logits.squeeze(0)
 
 

@@ -28,7 +28,8 @@ def resolve(compute: Compute, earlier: dict[str, Any] | None = None) -> Compute:
     if earlier and earlier["device"] == _name(device):
         torch.set_num_threads(min(earlier["threads"], os.cpu_count() or 1))
         dtype = earlier["dtype"] if dtype == "auto" else dtype
-        product = earlier["product"] if product == "auto" and dtype == earlier["dtype"] else product
+        if product == "auto" and dtype == earlier["dtype"]:
+            product = earlier["product"] if earlier["product"] in matmul.available(device, dtype) else "auto"
     if dtype == "auto":
         # Without instructions of its own, bfloat16 is up to eighty times slower than float32.
         native = torch.cuda.is_bf16_supported(False) if device == "cuda" else matmul.has_bfloat16()

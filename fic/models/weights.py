@@ -1,9 +1,8 @@
 """Loading a model, and the copies of it that generation and the teacher use."""
 
 import copy
-import itertools
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -11,6 +10,8 @@ import torch
 from peft import PeftModel
 from peft.tuners.lora import LoraLayer
 from safetensors import SafetensorError
+from torch import Tensor
+from torch.nn import Parameter
 from transformers import AutoModelForCausalLM
 
 from fic.config.settings import Compute
@@ -23,8 +24,6 @@ from fic.models.forward import use_packing
 from fic.models.hardware import resolve
 from fic.models.renderer import Renderer
 from fic.models.source import ModelFiles
-
-SAME_INPUT = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))
 
 
 def load_plain(files: ModelFiles, dtype: str, device: str, merge: bool = True) -> Any:
@@ -61,36 +60,27 @@ def load(files: ModelFiles, context: int, dtype: str, device: str) -> Any:
     model = load_plain(files, dtype, device)
     if device == "cpu":
         take_shortcuts(model)
+        if dtype == "float32":
+            matmul.use_onednn(model)
     use_packing(model, context)
-    if dtype == "float32" and matmul.onednn_beats_blas(device):
-        for layer in model.modules():
-            if type(layer) is torch.nn.Linear:
-                layer.__class__ = matmul.OnednnLinear
     return model
 
 
-def twin(model: Any, own: Iterable[torch.Tensor] = ()) -> Any:
-    """A second module tree. It has copies of the `own` weights, and shares the memory of all others."""
-    copied = set(map(id, own))
-    weights = {
-        id(p): torch.nn.Parameter(p.detach().clone() if id(p) in copied else p.detach(), requires_grad=False)
-        for p in model.parameters()
-    }
-    return copy.deepcopy(model, weights).eval()
+def rebuilt(model: Any, weight: Callable[[str, Tensor], Tensor]) -> Any:
+    """A copy of the module tree, with `weight(name, old)` in place of each of its weights."""
+    new = {id(old): Parameter(weight(name, old), False) for name, old in model.named_parameters()}
+    return copy.deepcopy(model, new)
 
 
-def _is_linear(layer: Any) -> bool:
-    return type(layer) in (torch.nn.Linear, matmul.OnednnLinear)
+def on_meta(model: Any) -> Any:
+    """A copy that holds no weights, and so none of the hooks that a back end will add to the original."""
+    return rebuilt(model, lambda _, old: torch.empty_like(old, device="meta"))
 
 
-def _by_input(model: Any) -> list[list[Any]]:
-    """Each module once, and together the linear layers whose names say that they read the same input."""
-    groups = {layer: [layer] for layer in model.modules()}
-    for parent, names in itertools.product(model.modules(), SAME_INPUT):
-        group: list[Any] = [getattr(parent, name, None) for name in names]
-        if all(_is_linear(layer) and (layer.bias is None) == (group[0].bias is None) for layer in group):
-            groups |= {layer: [] for layer in group} | {group[0]: group}
-    return [group for group in groups.values() if group]
+def twin(model: Any, own: Iterable[Tensor] = ()) -> Any:
+    """A frozen copy. It clones the `own` weights, and shares the memory of all others."""
+    cloned = set(map(id, own))
+    return rebuilt(model, lambda _, old: old.detach().clone() if id(old) in cloned else old.detach()).eval()
 
 
 def for_generation(model: Any, compute: Compute) -> Any:
@@ -101,20 +91,17 @@ def for_generation(model: Any, compute: Compute) -> Any:
         copied = copied.unload()
     for weight in copied.parameters():  # not `.to`, which would round the position encoding's buffers too
         weight.data = weight.data.to(dtype)
-    for group in _by_input(copied):
-        # Sixteen bits hold such weights as they are, and a merged adapter no worse than the export does.
-        form = compute.product if _is_linear(group[0]) else "plain"
-        if form == "half" and not all(matmul.came_from_16_bits(layer.weight) for layer in group):
-            form = "blocked" if matmul.has_onednn(compute.device, compute.dtype) else "transposed"
+    for group in matmul.by_input(copied):  # one at a time, as a kernel frees the merged weights that it packs
+        kernel = matmul.kernel_for(group, compute)
         for layer in group:
             if layer in adapters:
                 summed = (layer.weight + adapters[layer].get_delta_weight("default")).to(dtype)
                 # A new weight, as the old one is the teacher's too, and may be tied to another layer.
-                layer.weight = torch.nn.Parameter(summed, requires_grad=False)
-        if form != "plain":
-            matmul.install(form, group)
+                layer.weight = Parameter(summed, requires_grad=False)
+        if kernel != "plain":
+            matmul.install(kernel, group)
     for layer in copied.base_model.modules():  # torch finds a module's parts only after a failed lookup
-        vars(layer).update(layer._modules)
+        vars(layer).update(layer.named_children())
     return copied
 
 

@@ -1,16 +1,16 @@
-"""The LoRA adapter: peft's, with a cheaper forward pass."""
+"""Adding a LoRA adapter to a model."""
 
 from contextlib import suppress
 from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
-from peft.tuners.lora import Linear as LoraLinear
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from fic.config.settings import Lora
 from fic.core.errors import FicError, suggest
 from fic.models.adapters import no_warning_of_ties
+from fic.models.cpu.lora import fuse_lora
 from fic.models.source import ModelFiles
 
 
@@ -29,21 +29,9 @@ def add_adapter(model: Any, lora: Lora) -> Any:
         if not any(f".{name}".endswith(f".{target}") for name in names):
             layers = {name.rpartition(".")[2] for name in names if not name[-1].isdigit()}
             raise FicError(f"lora.targets: this model has no layer '{target}'. {suggest(target, layers)}")
-    for layer in adapted.modules():
-        if type(layer) is LoraLinear:
-            layer.__class__ = _Adapted
+    if model.device.type == "cpu":
+        fuse_lora(adapted)
     return adapted.eval()
-
-
-class _Adapted(LoraLinear):
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        """What peft computes, without its three further passes over the layer's output."""
-        rows = x.flatten(0, -2)
-        out = self.base_layer(rows)
-        # Laid out so, its gradient is a product with few rows, which takes half the time of few columns.
-        widen = self.lora_B["default"].weight.T.contiguous().to(out.dtype)
-        out.addmm_(self.lora_A["default"](rows), widen, alpha=self.scaling["default"])
-        return out.unflatten(0, x.shape[:-1])
 
 
 def check_adapter(files: ModelFiles, lora: Lora) -> None:

@@ -1,6 +1,5 @@
 """Student and teacher as one module, which a back end wraps. One call is one micro-batch."""
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,19 +9,9 @@ from torch import Tensor
 from torch.nn import Module, Parameter
 
 from fic.models.forward import head, is_packed
+from fic.models.weights import on_meta
 
 Head = Callable[[Tensor], Tensor]
-
-
-def rebuilt(model: Any, weight: Callable[[str, Tensor], Tensor]) -> Any:
-    """A copy of the module tree, with `weight(name, old)` in place of each of its weights."""
-    new = {id(old): Parameter(weight(name, old), False) for name, old in model.named_parameters()}
-    return copy.deepcopy(model, new)
-
-
-def on_meta(model: Any) -> Any:
-    """A copy that holds no weights, and so none of the hooks that a back end will add to the original."""
-    return rebuilt(model, lambda _, old: torch.empty_like(old, device="meta"))
 
 
 class _Known(torch.autograd.Function):

@@ -18,13 +18,13 @@ from fic.models.hardware import pass_tokens
 from fic.models.renderer import Renderer
 from fic.models.source import ModelFiles
 from fic.models.vllm import Vllm
-from fic.models.weights import for_generation, load, twin
+from fic.models.weights import for_generation, load, on_meta, rebuilt, twin
 from fic.runs import distributed
 from fic.runs.ranks import rank, world
 from fic.training import backends
 from fic.training.adapter import add_adapter
 from fic.training.method import Example, Generator, Term
-from fic.training.pair import Pair, on_meta, rebuilt
+from fic.training.pair import Pair
 from fic.training.recompute import recomputing
 from fic.training.update import Update
 

@@ -7,7 +7,7 @@ import fic
 from fic.models.forward import is_packed
 from tests import tiny as models
 from tests.models.engine.test_engine import assert_stock, talk
-from tests.training.test_update import OBJECTIVE, examples
+from tests.training.test_update import TERMS, examples
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -19,7 +19,7 @@ def test_tokens_loss_and_gradients(tiny, name):
     assert_stock(folder, talk(models.engine(folder, device="cuda")))
     cpu, gpu = (models.student(folder, {"device": device}, lora=None) for device in ("cpu", "cuda"))
     assert is_packed(gpu.model)
-    assert gpu.losses(examples(), OBJECTIVE) == pytest.approx(cpu.losses(examples(), OBJECTIVE), rel=1e-3)
+    assert gpu.losses(examples(), TERMS) == pytest.approx(cpu.losses(examples(), TERMS), rel=1e-3)
     for key, weight in cpu.weights.items():
         torch.testing.assert_close(gpu.weights[key].grad.cpu(), weight.grad, atol=1e-3, rtol=1e-2)
 

@@ -1,4 +1,4 @@
 """Optional speed-ups for CPUs, and the only code that uses torch's private interfaces.
 
-Each is checked against the plain form when the model loads, and gives way to it on any doubt.
+Whatever uses one is checked against the plain form before its first use, and gives way to it on any doubt.
 """

@@ -1,17 +1,15 @@
-"""RMS norms and rotary encoding in fewer operations, for a CPU, where torch fuses neither.
-
-Each takes over only where a probe shows that it computes what the model's own code does.
-"""
+"""RMS norms and rotary encoding in fewer operations, for a CPU, where torch fuses neither."""
 
 import inspect
 from collections.abc import Callable
-from contextlib import suppress
 from functools import lru_cache, partial
 from types import FunctionType
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from fic.models.cpu.check import agrees, probe
 
 ROTARY = "apply_rotary_pos_emb"
 _ZERO = torch.zeros((), device="cpu")
@@ -51,7 +49,7 @@ def _norm(layer: Any, floor: Tensor, x: Tensor) -> Tensor:
 
 @lru_cache(maxsize=2)
 def _angles(cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
-    """Found by identity: every layer of a pass is given the same two."""
+    """Found by identity: every layer of a forward pass is given the same two."""
     first, second = sin[:, None].chunk(2, dim=-1)
     return cos[:, None], torch.cat([-first, second], dim=-1)
 
@@ -61,26 +59,18 @@ def _rotary(query: Tensor, key: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tenso
     return tuple((x * cos).addcmul_(x.roll(x.shape[-1] // 2, -1), sin) for x in (query, key))
 
 
-def _agree(found: Tensor, expected: Tensor) -> bool:
-    """To within rounding."""
-    share = max(1e-5, torch.finfo(found.dtype).eps)
-    return found.dtype == expected.dtype and bool((found - expected).norm() <= share * expected.norm())
-
-
 def _shorten_norm(layer: Any) -> None:
     short = partial(_norm, layer, torch.tensor(layer.variance_epsilon * layer.weight.shape[-1]).sqrt())
-    probe = torch.linspace(-0.01, 0.02, layer.weight.numel()).view_as(layer.weight)[None].to(layer.weight)
-    if _agree(short(probe), layer(probe)):
+    x = 0.01 * probe(2, *layer.weight.shape, dtype=layer.weight.dtype)  # small, so that ε counts
+    if all(agrees("RMS norm", short, layer, given) for given in (x, x.clone().requires_grad_())):
         layer.forward = short
 
 
 def _compared(own: Callable[..., Any], names: dict[str, Any], *inputs: Tensor, **options: Any) -> Any:
     """Stands in for a layer's first call, and leaves in `names` the function for all later ones."""
-    names[ROTARY], expected = own, own(*inputs, **options)
-    with suppress(TypeError, RuntimeError):  # such as where only a part of a head is turned
-        if all(map(_agree, _rotary(*inputs, **options), expected)):
-            names[ROTARY] = _rotary
-    return expected
+    same = agrees("rotary encoding", partial(_rotary, **options), partial(own, **options), *inputs)
+    names[ROTARY] = _rotary if same else own
+    return names[ROTARY](*inputs, **options)
 
 
 def _shorten_rotary(layer: Any, forward: Any) -> None:
@@ -92,11 +82,23 @@ def _shorten_rotary(layer: Any, forward: Any) -> None:
     layer.__class__ = type(type(layer).__name__, (type(layer),), {"forward": code})
 
 
-@torch.no_grad()
 def take_shortcuts(model: Any) -> None:
-    for layer in model.modules():
-        if type(layer).__name__.endswith("RMSNorm") and hasattr(layer, "variance_epsilon"):
-            _shorten_norm(layer)
-        elif ROTARY in (forward := inspect.unwrap(type(layer).forward)).__code__.co_names:
-            _shorten_rotary(layer, forward)
-    model(torch.arange(2, 8)[None], use_cache=False)
+    """Each layer is checked, and then the whole model, which gets its own code back if it fails."""
+    classes = {layer: type(layer) for layer in model.modules()}
+
+    def logits(ids: Tensor) -> Tensor:
+        return model(ids, use_cache=False).logits
+
+    def shortened(ids: Tensor) -> Tensor:
+        for layer, own in classes.items():
+            if own.__name__.endswith("RMSNorm") and hasattr(layer, "variance_epsilon"):
+                _shorten_norm(layer)
+            elif ROTARY in (forward := inspect.unwrap(own.forward)).__code__.co_names:
+                _shorten_rotary(layer, forward)
+        return logits(ids)
+
+    tolerance = 1e-3 if model.dtype == torch.float32 else 0.1
+    if not agrees("forward pass", shortened, logits, torch.arange(2, 8)[None], tolerance=tolerance):
+        for layer, own in classes.items():
+            layer.__class__ = own
+            vars(layer).pop("forward", None)

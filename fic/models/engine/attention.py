@@ -15,9 +15,9 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 from transformers import AttentionInterface
 
-from fic.models.engine.lookup import Lookup
+from fic.models.cpu import unfused
+from fic.models.cpu.lookup import Lookup, lookup_works
 from fic.models.engine.store import Layer, Store
-from fic.models.unfused import in_products, products_beat_fused
 
 PACKED = "fic_packed"
 
@@ -79,7 +79,7 @@ class Group:
 
     def attend(self, query: Tensor, stored: Layer | Own, scale: float | None, window: int | None) -> Tensor:
         """query [tokens, heads, size] -> [tokens, heads, size]."""
-        if self.new == 1 and query.is_cpu and isinstance(stored, Layer):
+        if self.new == 1 and query.is_cpu and isinstance(stored, Layer) and lookup_works(query.dtype):
             return self._lookup(query, stored, window).attend(query, stored, scale)
         (spans, length), key_heads = self.slots.shape, stored.values.shape[-2]
         key, value = (
@@ -102,7 +102,7 @@ class Group:
     ) -> Tensor:
         sharing, end, outputs = folded.shape[2], self.slots.shape[1] - self.new, []
         last = self._mask(window, folded.dtype, sharing)
-        attend = in_products if products_beat_fused(folded.dtype) else sdpa
+        attend = unfused.attention if unfused.beats_fused(folded.dtype) else sdpa
         for block in folded.split(QUERY_BLOCK):
             end += len(block)
             queries = block.transpose(0, 1).flatten(1, 2)[None]

@@ -214,7 +214,7 @@ needs_half = pytest.mark.skipif(
 @pytest.mark.parametrize("stored", ["bfloat16", "float32"])
 @pytest.mark.parametrize("architecture", ["llama", "qwen2", "phi3", "olmo2"])
 def test_weights_are_held_in_16_bits_only_where_they_came_so(tiny, architecture, stored, monkeypatch):
-    monkeypatch.setitem(matmul.FORMS, "half", half := Mock(wraps=matmul.half))
+    monkeypatch.setitem(matmul.KERNELS, "half", half := Mock(wraps=matmul.half))
     folder = tiny(architecture, stored=stored)
     engine = models.engine(folder, product="half")
     assert half.called == (stored == "bfloat16")
@@ -223,14 +223,14 @@ def test_weights_are_held_in_16_bits_only_where_they_came_so(tiny, architecture,
 
 @needs_half
 @pytest.mark.parametrize("architecture", ["llama", "qwen2", "olmo2"])
-def test_layers_that_read_one_input_share_one_product(tiny, architecture, monkeypatch):
+def test_layers_that_read_one_input_share_one_matmul(tiny, architecture, monkeypatch):
     widths = []
 
     def counted(weight, bias):
-        product = matmul.half(weight, bias)
-        return lambda x: widths.append(len(weight)) or product(x)
+        kernel = matmul.half(weight, bias)
+        return lambda x: widths.append(len(weight)) or kernel(x)
 
-    monkeypatch.setitem(matmul.FORMS, "half", counted)
+    monkeypatch.setitem(matmul.KERNELS, "half", counted)
     folder = tiny(architecture, stored="bfloat16")
     model, stock = models.engine(folder, product="half").model, models.stock(folder)
     widths.clear()
@@ -286,7 +286,7 @@ def test_onednn_gives_a_plain_layers_output_and_gradients(frozen):
     torch.testing.assert_close(through(matmul.OnednnLinear), through(torch.nn.Linear))
 
 
-def test_the_fastest_form_is_timed_once(monkeypatch):
+def test_the_fastest_kernel_is_timed_once(monkeypatch):
     first = matmul.fastest("cpu", "float32")
     monkeypatch.setattr("timeit.repeat", lambda *_, **__: pytest.fail("timed again"))
     assert matmul.fastest("cpu", "float32") == first

@@ -1,14 +1,17 @@
 """Attention for one new token a sequence, on a CPU.
 
-There the time goes on moving memory, so keys and values are read where they lie in the cache. Both products
+There the time goes on moving memory, so the KV cache is read in place. Both matmuls
 are weighted sums of rows of a table, which is what `embedding_bag` does, with prefetching and no copy.
 """
+
+from functools import cache
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from fic.models.cpu.check import agrees, probe
 from fic.models.engine.cache import PAGE
 from fic.models.engine.store import Layer
 
@@ -19,7 +22,7 @@ def _runs(firsts: NDArray[np.int64], count: int = 1) -> Tensor:
 
 
 class Lookup:
-    """Which pages of the cache each head reads. It holds for every layer with the same window."""
+    """Which pages of the KV cache each head reads. It holds for every layer with the same window."""
 
     def __init__(
         self, slots: NDArray[np.int64], seen: NDArray[np.bool_], query: Tensor, key_heads: int
@@ -62,3 +65,19 @@ def _sums(table: Tensor, rows: Tensor, starts: Tensor, weights: Tensor, wanted: 
     return torch.embedding_bag(
         table, rows, starts, False, 0, False, weights.index_select(0, wanted).view(-1)
     )[0]
+
+
+@cache
+def lookup_works(dtype: torch.dtype) -> bool:
+    query, slots = probe(1, 2, 8, dtype=dtype), np.arange(PAGE, PAGE + 5)[None]
+    stored = Layer.empty(2, query[:, :, None])
+    for table in stored.key_rows, stored.value_rows:
+        table.copy_(probe(*table.shape))
+
+    def gathered(query: Tensor) -> Tensor:
+        key, value = (part.transpose(1, 2) for part in stored.read(torch.from_numpy(slots)))
+        return torch.nn.functional.scaled_dot_product_attention(query[:, :, None], key, value)[:, :, 0]
+
+    return agrees(
+        "attention", lambda q: Lookup(slots, slots > 0, q, 2).attend(q, stored, None), gathered, query
+    )

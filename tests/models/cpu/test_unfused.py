@@ -1,12 +1,11 @@
-"""Attention in plain products against torch's fused kernel."""
+"""Attention in two matmuls against torch's fused kernel."""
 
 import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from fic.models.engine import attention
+from fic.models.cpu import unfused
 from fic.models.engine.attention import Group, Own, Span
-from fic.models.unfused import in_products
 
 
 @pytest.mark.parametrize("scale", [None, 0.7])
@@ -21,7 +20,7 @@ def test_values_and_gradients(scale, dtype, share):
         out = attend(*leaves, mask.to(dtype), scale=scale)
         return out, *torch.autograd.grad(out, leaves, direction.to(dtype))
 
-    both = through(in_products, dtype), through(scaled_dot_product_attention, torch.float64)
+    both = through(unfused.attention, dtype), through(scaled_dot_product_attention, torch.float64)
     for found, exact in zip(*both, strict=True):
         assert (found - exact).norm() < share * exact.norm()
 
@@ -31,8 +30,8 @@ def test_a_long_span_after_a_shared_prefix(monkeypatch, window):
     torch.manual_seed(0)
     query, stored = torch.randn(150, 4, 8), Own(torch.randn(170, 2, 8), torch.randn(170, 2, 8))
 
-    def through(unfused):
-        monkeypatch.setattr(attention, "products_beat_fused", lambda _: unfused)
+    def through(chosen):
+        monkeypatch.setattr(unfused, "beats_fused", lambda _: chosen)
         return Group([Span([0] * 150, range(170))], query.device).attend(query, stored, None, window)
 
     torch.testing.assert_close(through(True), through(False))
