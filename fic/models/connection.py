@@ -1,4 +1,4 @@
-"""Talking to a server: its address and key, a bound on requests in flight, and further tries."""
+"""Talking to a server: its address and key, a bound on requests in flight, and retries."""
 
 import asyncio
 import json
@@ -13,14 +13,14 @@ from email.utils import parsedate_to_datetime
 from typing import Any, TypeVar
 
 import httpx
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from fic.config.settings import Compute
 from fic.core.errors import FicError, Outage
 
 T = TypeVar("T")
 
-FIRST_PAUSE = 0.5
-LONGEST_PAUSE = 120.0
+BACKOFF = wait_exponential(multiplier=0.5, max=32)
 CONNECT_TIMEOUT = 10.0
 
 STARTED = "FIC_SERVERS"
@@ -104,23 +104,26 @@ def _key_in(variable: str) -> str:
     return os.environ.get(variable, "").strip()
 
 
-class Passing(Exception):
-    """A fault that another try may not meet. `asked` is how long the server asks to be left alone."""
+class Transient(Exception):
+    """A fault that a retry may not meet. `retry_after` is how long the server asks to be left alone."""
 
-    def __init__(self, what: str, asked: float | None = None) -> None:
+    longest_pause = 120.0
+
+    def __init__(self, what: str, retry_after: float | None = None) -> None:
         super().__init__(what)
-        self.asked = asked
-
-    def pause(self, backoff: float) -> float:
-        """Heeding a short Retry-After alone would use up the tries within a rate limit's minute."""
-        return 0.0 if self.asked == 0 else min(max(backoff, self.asked or 0), LONGEST_PAUSE)
+        self.retry_after = retry_after
 
 
-class BadReply(Passing):
+class BadReply(Transient):
     """The server is up and within its limits, so a long wait would not help."""
 
-    def pause(self, backoff: float) -> float:
-        return min(backoff, 2 * FIRST_PAUSE)
+    longest_pause = 1.0
+
+
+def _pause(state: Any) -> float:
+    """Heeding a short Retry-After alone would use up the retries within a rate limit's minute."""
+    fault, backoff = state.outcome.exception(), BACKOFF(state) * random.uniform(0.75, 1.25)
+    return 0 if fault.retry_after == 0 else min(max(backoff, fault.retry_after or 0), fault.longest_pause)
 
 
 class Connection:
@@ -142,19 +145,20 @@ class Connection:
     async def aclose(self) -> None:
         await self._client.aclose()
 
-    async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        """Raises `Fault` once the tries are used up."""
-        tries = 0
-        async with self._slots:  # held through the pauses, so that a struggling server gets fewer requests
-            while True:
-                try:
-                    return await attempt()
-                except Passing as fault:
-                    tries += 1
-                    if tries > self.compute.retries:
-                        raise Outage(f"{self.address.url} {fault} (try {tries} of {tries})") from None
-                    backoff = FIRST_PAUSE * 2 ** min(tries - 1, 6) * random.uniform(0.75, 1.25)
-                    await asyncio.sleep(fault.pause(backoff))
+    async def retrying(self, attempt: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+        """`attempt` is an `async def`. Raises `Outage` once the retries are used up."""
+        tries = self.compute.retries + 1
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Transient),
+            stop=stop_after_attempt(tries),
+            wait=_pause,
+            reraise=True,
+        )
+        try:
+            async with self._slots:  # held through the pauses, so a struggling server gets fewer requests
+                return await retrying(attempt, *arguments)
+        except Transient as fault:
+            raise Outage(f"{self.address.url} {fault} (try {tries} of {tries})") from None
 
     async def send(self, path: str, body: dict[str, Any] | None = None) -> httpx.Response:
         """A POST of `body`, or with none a GET."""
@@ -165,7 +169,7 @@ class Connection:
                     method, path, content=content, headers={"Content-Type": "application/json"}
                 )
         except TimeoutError:
-            raise Passing(f"gave no answer in {self.compute.request_timeout:g} s") from None
+            raise Transient(f"gave no answer in {self.compute.request_timeout:g} s") from None
         except httpx.RequestError as error:
             cause = self._quote(str(error) or type(error).__name__)
             unreached = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
@@ -173,7 +177,7 @@ class Connection:
                 raise FicError(
                     f"No server answers at {self.address.url} ({cause}). Start it, or correct the URL."
                 ) from None
-            raise Passing(f"lost the connection: {cause}") from None
+            raise Transient(f"lost the connection: {cause}") from None
         self._reached = True
         return response
 
@@ -194,7 +198,7 @@ class Connection:
         if status == 402 or "insufficient_quota" in response.text:
             return FicError(f"The account at {url} has no credit left ({said}). Add some, and run again.")
         if status in (408, 409, 429) or (status >= 500 and status != 501):
-            return Passing(f"answered {said}", _retry_after(response))
+            return Transient(f"answered {said}", _retry_after(response))
         return None
 
     async def models(self) -> dict[str, dict[str, Any]]:

@@ -100,7 +100,7 @@ class Served(NamedModel):
             **self._template,
             **({"tools": list(tools)} if tools else {}),
         }
-        return await self._server.retrying(lambda: self._complete(request))
+        return await self._server.retrying(self._complete, request)
 
     async def _complete(self, request: dict[str, Any]) -> Reply:
         """One try. It sends the request again only to leave out what the server's refusal names."""

@@ -20,7 +20,6 @@ import fic
 from fic.config.settings import Chat, Compute
 from fic.core.errors import Fault, FicError
 from fic.core.records import Reply, Sampling, user
-from fic.models import connection
 from fic.models.openai import NEUTRAL, Address, Served, is_served
 from tests.server import DROP, GARBLED, HANG, NULL, Response, Server, completion, error
 
@@ -37,7 +36,7 @@ def pauses(monkeypatch):
     taken, sleep = [], asyncio.sleep
 
     async def record(seconds):
-        if sys._getframe(1).f_globals is vars(connection):
+        if sys._getframe(1).f_globals["__name__"].startswith("tenacity"):
             taken.append(seconds)
         await sleep(0)
 
