@@ -1,6 +1,5 @@
 """Retention through the real lm-eval, on task definitions written here."""
 
-import asyncio
 import json
 import re
 import shutil
@@ -11,9 +10,11 @@ import yaml
 from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+import fic
 from fic.config.settings import Chat, Compute, Retention
 from fic.core.errors import FicError
 from fic.evaluation.lm_eval import harness
+from fic.models import for_lm_eval
 from fic.models.connection import Address
 from fic.models.tiny import make_tiny
 from tests.server import Server, error
@@ -150,10 +151,10 @@ def test_a_template_without_a_system_role_still_gets_the_description(model, tmp_
     copy = shutil.copytree(model, tmp_path / "copy")
     template = "{% for m in messages if m.role != 'system' %}{{ m.content }}<|close|>{% endfor %}"
     (copy / "chat_template.jinja").write_text(template)
-    lm, name = harness._local(str(copy), Chat(), COMPUTE, 0, lambda: None)
+    lm, name = for_lm_eval._local(str(copy), Chat(), COMPUTE, 0, lambda: None)
     messages = [{"role": "system", "content": "Add up."}, {"role": "user", "content": "1 + 1"}]
     assert lm.apply_chat_template(messages, add_generation_prompt=True) == "Add up.\n\n1 + 1<|close|>"
-    assert name != harness._local(str(model), Chat(), COMPUTE, 0, lambda: None)[1]
+    assert name != for_lm_eval._local(str(model), Chat(), COMPUTE, 0, lambda: None)[1]
 
 
 def test_each_filter_has_its_own_row_and_wilson_interval(tasks):
@@ -173,12 +174,11 @@ def test_examples_are_earlier_turns_and_the_limit_holds(tasks):
     assert roles == ["system", "user", "assistant", "user", "assistant", "user"]
 
 
-def test_a_server_can_be_scored_from_inside_an_event_loop(tasks):
-    async def stage(spec):
-        return score(spec, tasks, "sums")
-
-    with Server(adder) as server:
-        assert asyncio.run(stage(server.spec))["sums", "last"]["value"] == 0.7
+def test_a_run_scores_a_server(tasks, tmp_path):
+    keys = {"eval": {"views": "full", "limit": 1}, "retention": {"tasks": "sums", "include_path": str(tasks)}}
+    with Server(lambda request: adder(request) if request["max_tokens"] == 6 else "Hi") as server:
+        rows = fic.evaluate(server.spec, "facts", tmp_path, keys).rows
+    assert {row.filter: row.value for row in rows if row.task == "sums"} == {"first": 0.1, "last": 0.7}
 
 
 def test_no_key_of_another_server_reaches_the_scored_one(tasks, monkeypatch):
