@@ -1,4 +1,4 @@
-"""fic's side: its own stages, with counters added and nothing swapped out."""
+"""fic's side: its own code, with counters added and nothing swapped out."""
 
 import asyncio
 import time
@@ -40,7 +40,7 @@ def compute(work: Work, **more: float) -> Compute:
 
 
 def matrix_rate(work: Work) -> float:
-    """Operations a second in large square products: the best of several tries, in either library."""
+    """Operations a second in large square matmuls: the best of several tries, in either library."""
     size = 8192 if work.device == "cuda" else 2048
     matrix = torch.randn(size, size, device=work.device, dtype=getattr(torch, work.dtype))
     times = []
@@ -60,7 +60,7 @@ def training_round(work: Work) -> None:
     items = [TaskItem(brief.task, brief, views=["sharded"]) for brief in briefs(work)]
     method, meter = Distillation(items, settings, 0), Meter(work.device)
 
-    # The limit counts the products that the job needs: a shared prefix once, and logits for replies only.
+    # The limit counts the matmuls that the job needs: a shared prefix once, and logits for replies only.
     head = student.teacher.get_output_embeddings().weight.numel()
     body = sum(
         m.weight.numel() for m in student.teacher.base_model.modules() if isinstance(m, torch.nn.Linear)

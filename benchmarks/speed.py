@@ -75,7 +75,7 @@ def training_round(work: Work, options: argparse.Namespace) -> None:
         peer = measure("peer.last_turn", work, earlier["chats"], batch, options.peer_checkpointing)
         peer["rollout_s"] += earlier["rollout_s"]
         memory = max(peer["memory_gib"], earlier["memory_gib"])
-        line(f"TRL, {batch} a pass", *times(peer), peer["tokens"], memory)
+        line(f"TRL, micro-batch of {batch}", *times(peer), peer["tokens"], memory)
         ratios = (a / b for a, b in zip(times(peer), times(ours), strict=True))
         line("that ÷ fic", *ratios, peer["tokens"] / ours["tokens"], memory / ours["memory_gib"])
 
@@ -95,7 +95,7 @@ def evaluation(work: Work, _: argparse.Namespace) -> None:
 
 def scaling(work: Work, _: argparse.Namespace) -> None:
     columns = "conversations", "turns", "tokens computed", "seconds", "ms a token", "GiB beyond the weights"
-    head(f"VllmModel with a cache of {BUDGET_GIB} GiB", *columns)
+    head(f"Rollouts with a KV cache of {BUDGET_GIB} GiB", *columns)
     for rows, repeats in ((work.rows, 1), (10 * work.rows, 1), (work.rows, 2)):
         found = measure("ours.rollouts", replace(work, rows=rows), repeats, BUDGET_GIB)
         pace = 1000 * found["seconds"] / found["tokens"]
@@ -135,7 +135,7 @@ def main() -> None:
         nargs="+",
         default=[1],
         choices=[1, 2, 4],
-        help="rows in one of TRL's passes",
+        help="rows in one of TRL's micro-batches",
     )
     parser.add_argument("--peer-checkpointing", action="store_true", help="gradient checkpointing in TRL")
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-"""The divergence at each token of a played conversation, from the teacher on the single-turn view."""
+"""A played conversation's per-token divergences, from the teacher on the single-turn view."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What this machine does well: the device, the number type, the form of a product, and room for a cache."""
+"""What this machine does well: the device, the dtype, the matmul kernel, and room for the KV cache."""
 
 import os
 from typing import Any
@@ -12,9 +12,9 @@ from fic.models.cpu import matmul
 
 GIB = 2**30
 CACHE_SHARE = 0.4
-"""Of a GPU's free memory, which is what the cache takes by default."""
+"""Of a GPU's free memory, which is what the KV cache takes by default."""
 CPU_TOKENS = 384
-"""The room in a CPU's cache for each reply in flight."""
+"""The room in a CPU's KV cache for each reply in flight."""
 
 
 def resolve(compute: Compute, earlier: dict[str, Any] | None = None) -> Compute:
@@ -38,25 +38,26 @@ def resolve(compute: Compute, earlier: dict[str, Any] | None = None) -> Compute:
         product = matmul.fastest(device, dtype)
     elif product not in matmul.available(device, dtype):
         raise FicError(
-            f"compute.product={product} cannot be had in {dtype} on this {device}. Leave it at auto."
+            f"compute.product={product} is not available in {dtype} on this {device}. Leave it at auto."
         )
     return compute.model_copy(update={"device": device, "dtype": dtype, "product": product})
 
 
 def pass_tokens(compute: Compute, device: torch.device) -> int:
+    """The size of a micro-batch, and of a step's prefill."""
     on_cpu = 1024 if compute.dtype == "bfloat16" else 512  # the same memory
     return compute.pass_tokens or (4096 if device.type == "cuda" else on_cpu)
 
 
 def token_values(config: Any) -> int:
-    """How many numbers one token's keys and values are, in all layers."""
+    """How many numbers a token takes in the KV cache, in all layers."""
     heads = getattr(config, "num_attention_heads", 1)
     size = getattr(config, "head_dim", None) or config.hidden_size // heads
     return 2 * config.num_hidden_layers * (getattr(config, "num_key_value_heads", None) or heads) * size
 
 
 def cache_slots(model: Any, context: int, compute: Compute) -> int:
-    """How many tokens' keys and values the cache may hold."""
+    """How many tokens the KV cache may hold."""
     token_bytes = token_values(model.config.get_text_config()) * model.dtype.itemsize
     if compute.cache_gib:
         return int(compute.cache_gib * GIB / token_bytes)

@@ -18,7 +18,7 @@ class Measured(Model, Protocol):
     def divergences(
         self, transcript: Transcript, divergence: "Divergence | None" = None
     ) -> list[TokenDivergences | None]:
-        """Of each reply from the teacher, by default in reverse KL. Empty where logits cannot be had."""
+        """Each reply's per-token divergences from the teacher, by default reverse KL. Empty if served."""
 
 
 class NamedModel:

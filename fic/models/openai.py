@@ -121,11 +121,11 @@ class Served(NamedModel):
                 self._unknown |= unknown
                 self._own_top_p = self._own_top_p or own_top_p
                 return reply
-            # Not 500: llama.cpp answers so when requests in flight together fill its cache, which passes.
+            # Not 500: llama.cpp answers so when requests in flight together fill its KV cache, which passes.
             if response.status_code in (400, 413, 422) and _OVERFLOW.search(response.text):
                 if not limited or not _LIMIT_BLAMED.search(response.text):
                     return Reply("", "overflow")
-                limited = False  # the prompt may fit; like a local model, write in what room is left
+                limited = False  # the prompt may fit; like a local model, generate in what room is left
             elif response.status_code in (400, 422) and (named := _refused_fields(response.text, body)):
                 unknown |= named
             else:
@@ -173,7 +173,7 @@ def _refused_fields(refusal: str, body: dict[str, Any]) -> set[str]:
 
 
 def _read(response: httpx.Response) -> tuple[Reply, str | None, int]:
-    """The reply, its `finish_reason` if that key is there, and the tokens read and written together."""
+    """The reply, its `finish_reason` if that key is there, and the prompt and reply tokens together."""
     try:
         body = json.loads(response.text)  # not `.json()`: a reply can be cut inside a character
         choice, usage = body["choices"][0], body.get("usage") or {}

@@ -132,7 +132,7 @@ class Renderer:
             raise Fault(f"the chat template refuses this conversation: {error}") from error
 
     def prompt(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
-        """The ids that the model reads before it writes its next reply."""
+        """The ids that the model reads before it generates its next reply."""
         return self._tokens(messages, tools)
 
     def written(self, messages: Sequence[Message], text: str) -> Reply:
@@ -140,7 +140,7 @@ class Renderer:
         prompt = self.prompt(messages)
         whole = self._tokens([*messages, Reply(text).message()], (), add_generation_prompt=False)
         # In context is best, as some tokenizers put a space before a lone text; but a template may
-        # write a finished turn otherwise than it opens one.
+        # render a finished turn otherwise than it opens one.
         tail = whole[len(prompt) :]
         ids = tail[: tail.index(self.end_of_turn)] if self.end_of_turn in tail else []
         if whole[: len(prompt)] != prompt or self.tokenizer.decode(ids).strip() != text.strip():

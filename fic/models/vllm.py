@@ -201,7 +201,7 @@ def _choice(response: httpx.Response) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class VllmModel:
-    """A `Model` that writes what the local engine would, on the server's model of this `name`."""
+    """A `Model` that generates what the local engine would, on the server's model of this `name`."""
 
     server: Vllm
     name: str

@@ -117,7 +117,7 @@ def _trained(
 def _rounds_to(found: Tensor, weight: Tensor, change: Tensor | None) -> bool:
     """Whether `found` is `weight + change`, but for rounding each term and the sum to its type."""
     kind = torch.finfo(found.dtype)
-    slack = 0 if change is None else 1e-5 * change.abs().max()  # a product's sums have no fixed order
+    slack = 0 if change is None else 1e-5 * change.abs().max()  # a matmul's sums have no fixed order
     terms = (weight,) if change is None else (weight, change)
     for part, *summands in zip(*(t.flatten().split(_COMPARED_AT_ONCE) for t in (found, *terms)), strict=True):
         wide = torch.stack([summand.float() for summand in summands])

@@ -71,12 +71,12 @@ class Update:
         totals = map(sum, zip(*sums, strict=True))
         return {name: total / self.tokens[name] for name, total in zip(self.names[:-1], totals, strict=False)}
 
-    def _forward(self, batch: list[Example], teaches: bool, pair: Pair) -> Tensor:
+    def _forward(self, batch: list[Example], runs_teacher: bool, pair: Pair) -> Tensor:
         distilled = [e for e in sorted(batch, key=_kind) if e.teacher_prompt]
         with self.precision:
             with torch.no_grad():
                 views = [(e.teacher_prompt or [], e.reply) for e in distilled or [_IDLE]]
-                taught = reply_states(pair.teacher, views) if teaches else None
+                taught = reply_states(pair.teacher, views) if runs_teacher else None
             batch = sorted(batch, key=_kind) or [_IDLE]
             states = reply_states(pair.student, [(e.prompt, e.reply) for e in batch])
         chunks, start = list[Chunk](), 0

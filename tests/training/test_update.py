@@ -120,7 +120,7 @@ def test_how_an_update_is_split_changes_nothing(tiny, compute):
 
 
 @pytest.mark.parametrize(("pass_tokens", "again"), [(40, []), (20, [0]), (10, [1, 0])])
-def test_a_conversation_longer_than_a_pass_recomputes_only_the_layers_that_it_must(tiny, pass_tokens, again):
+def test_a_conversation_longer_than_a_micro_batch_recomputes_only_what_it_must(tiny, pass_tokens, again):
     student, seen = adapted(tiny(), pass_tokens=pass_tokens), []
     for place, layer in enumerate(student.model.model.layers):
         layer.mlp.register_forward_pre_hook(lambda *_, place=place: seen.append(place))
@@ -173,7 +173,7 @@ def test_a_shared_prefix_is_computed_once_and_logits_only_for_replies(tiny):
 
 
 @pytest.mark.parametrize("lora", [{}, None])
-def test_bfloat16_products_keep_float32_weights(tiny, lora):
+def test_bfloat16_matmuls_keep_float32_weights(tiny, lora):
     wide, narrow = (models.student(tiny(), {"dtype": dtype}, lora=lora) for dtype in ("float32", "bfloat16"))
     assert is_packed(narrow.model)
     found, expected = (student.update(examples(), TERMS, 1e-3) for student in (narrow, wide))

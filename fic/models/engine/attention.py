@@ -2,8 +2,8 @@
 
 The model sees a batch of one: the new tokens of many sequences, end to end. Each sequence names the
 slots that hold its keys and values, so no padding goes through a linear layer and a prefix that
-several sequences share is computed once. In generation the slots are the cache's; in training they
-are places in the row itself.
+several sequences share is computed once. In generation the slots are the KV cache's; in training
+they are places in the row itself.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ QUERY_BLOCK = 128
 
 
 class Own(NamedTuple):
-    """The row's own keys and values [tokens, key heads, size], where there is no cache."""
+    """The row's own keys and values [tokens, key heads, size], where there is no KV cache."""
 
     keys: Tensor
     values: Tensor
@@ -124,7 +124,7 @@ def _grouped(spans: Sequence[Span], most_keys: int) -> Iterator[list[Span]]:
 
 
 class Row:
-    """Spans packed for one pass. Those with one new token are best given in order of length."""
+    """Spans packed for one forward pass. Those with one new token are best given in order of length."""
 
     def __init__(self, spans: Sequence[Span], device: torch.device, store: Store | None = None) -> None:
         self.groups = [Group(group, device) for group in _grouped(spans, GATHERED_KEYS[device.type])]

@@ -1,4 +1,4 @@
-"""A slot for every token in flight, found by prefix, within a fixed number of them."""
+"""The KV cache's index: a slot for every token in flight, found by prefix."""
 
 import math
 from collections import OrderedDict

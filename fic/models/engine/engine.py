@@ -1,4 +1,4 @@
-"""The local engine: many conversations await it, and it writes their replies in shared steps."""
+"""The local engine: many conversations await it, and it generates their replies in shared steps."""
 
 import asyncio
 import heapq
@@ -23,7 +23,7 @@ from fic.models.renderer import Renderer
 
 
 class Engine:
-    """A `Model` on weights that do not change. New weights get a new engine, and so an empty cache."""
+    """A `Model` on weights that do not change. New weights get a new engine, and so an empty KV cache."""
 
     def __init__(self, model: Any, renderer: Renderer, compute: Compute) -> None:
         self.model, self.renderer, self.compute = model, renderer, compute
@@ -45,12 +45,12 @@ class Engine:
             return Reply("", "overflow", len(prompt))
         if limit > self.cache.capacity:
             raise FicError(
-                f"A conversation needs {limit} tokens of cache, and there is room for {self.cache.capacity}. "
+                f"A conversation needs {limit} tokens, and the KV cache holds {self.cache.capacity}. "
                 "Raise compute.cache_gib, or lower chat.context."
             )
         done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         request = Request(list(prompt), limit, sampling, random.Random(seed), done)
-        # Conversations under way go first, while their earlier turns are still in the cache.
+        # Conversations under way go first, while their earlier turns are still in the KV cache.
         heapq.heappush(self._waiting, (-len(messages), next(self._arrivals), request))
         if self._worker is None:
             self._worker = asyncio.create_task(self._work())
@@ -77,7 +77,7 @@ class Engine:
             self._worker = None
 
     def _admit(self) -> None:
-        """Start waiting requests for which there is room to the end, so that none is ever set back."""
+        """Start waiting requests for which there is room to the end, so that none is ever preempted."""
         # With a page to spare for each, they seldom have to share one.
         room = self.cache.room - sum(request.limit + PAGE - len(request.slots) for request in self._running)
         while self._waiting and len(self._running) < self.compute.replies:
@@ -102,7 +102,7 @@ class Engine:
                 request.done.set_result(None)
 
     def _step(self) -> None:
-        """One pass: the next token of each reply under way, and as much of the new prompts as fits."""
+        """One forward pass: decode a token of each reply under way, and prefill as much as fits."""
         budget = pass_tokens(self.compute, self.model.device)
         work: list[tuple[Request, list[int]]] = []
         for request in self._running:

@@ -1,4 +1,4 @@
-"""The memory of the cache: each layer's keys and values, by slot."""
+"""The memory of the KV cache: each layer's keys and values, by slot."""
 
 import math
 from typing import NamedTuple
@@ -57,7 +57,7 @@ class Store:
         self._layers: dict[int, Layer] = {}
 
     def aim(self, slots: Tensor) -> None:
-        """Name the slots that the next pass writes."""
+        """Name the slots that the next forward pass writes."""
         self._slots = slots
         self._offsets: dict[torch.Size, list[Tensor]] = {}
 

@@ -16,7 +16,7 @@ from fic.training.pair import Pair
 MAX_GRADIENT_NORM = 1.0
 MOMENTS = ("exp_avg", "exp_avg_sq")
 
-Pass = Callable[[Pair], Tensor]
+MicroBatch = Callable[[Pair], Tensor]
 
 
 def trained(module: Module) -> list[Tensor]:
@@ -47,13 +47,13 @@ class Backend:
     """Whether a rank holds only a part of each weight."""
 
     def __init__(self, pair: Pair, dtype: str, widen: bool) -> None:
-        """`dtype` is that of the products. `widen` says that all weights are to be held in float32."""
+        """`dtype` is that of the matmuls. `widen` says that all weights are to be held in float32."""
         self.pair = pair
         self.module: Any = pair
         self.optimizer = adamw(pair)
 
-    def backward(self, work: Pass, last: bool) -> None:
-        """Add a pass's gradient to the update's."""
+    def backward(self, work: MicroBatch, last: bool) -> None:
+        """Add a micro-batch's gradient to the update's."""
         self.module(work).backward()
 
     def step(self, rate: float) -> float:
@@ -77,7 +77,7 @@ class Backend:
         self.own(weight).copy_(whole)
 
     def moment(self, weight: Tensor, kind: str) -> Tensor:
-        """One of the optimiser's `MOMENTS`, in its full shape. A weight that no pass has used has none."""
+        """One of the optimiser's `MOMENTS`, in its full shape. It is zero for an unused weight."""
         state = self.optimizer.state.get(weight)
         return self.whole(state[kind] if state else torch.zeros_like(weight))
 
@@ -102,6 +102,6 @@ class Ddp(Backend):
             gradient_as_bucket_view=True,
         )
 
-    def backward(self, work: Pass, last: bool) -> None:
+    def backward(self, work: MicroBatch, last: bool) -> None:
         with nullcontext() if last else self.module.no_sync():
             super().backward(work, last)

@@ -13,7 +13,7 @@ from transformers.modeling_layers import GradientCheckpointingLayer
 from fic.core.errors import FicError
 from fic.runs import distributed
 from fic.runs.ranks import rank
-from fic.training.backends.plain import MAX_GRADIENT_NORM, Backend, Pass, adamw, units
+from fic.training.backends.plain import MAX_GRADIENT_NORM, Backend, MicroBatch, adamw, units
 from fic.training.pair import Pair
 
 deepspeed: Any = None
@@ -35,7 +35,7 @@ def start(device: str) -> None:
 
 
 class Zero2(Backend):
-    """DeepSpeed's own 16-bit mode stays off. The weights keep their types, and fic narrows the products."""
+    """DeepSpeed's own 16-bit mode stays off. The weights keep their types, and fic narrows the matmuls."""
 
     stage: dict[str, Any] = {"stage": 2}  # noqa: RUF012
 
@@ -49,7 +49,7 @@ class Zero2(Backend):
         with redirect_stdout(sys.stderr):
             self.module, *_ = deepspeed.initialize(model=pair, optimizer=self.optimizer, config=config)
 
-    def backward(self, work: Pass, last: bool) -> None:
+    def backward(self, work: MicroBatch, last: bool) -> None:
         self.module.set_gradient_accumulation_boundary(last)
         self.module.backward(self.module(work))
         if not last:
