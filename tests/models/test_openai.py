@@ -480,5 +480,5 @@ def test_an_at_sign_alone_makes_no_server():
 
 
 def test_the_client_needs_no_torch():
-    code = "import sys, fic.models.served; sys.exit(bool({'torch', 'transformers'} & set(sys.modules)))"
+    code = "import sys, fic.models.for_lm_eval; sys.exit(bool({'torch', 'transformers'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)

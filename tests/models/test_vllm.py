@@ -28,12 +28,13 @@ def keys(tiny, tmp_path_factory):
 
 
 @pytest.mark.parametrize("more", [{}, {"distil.on_policy": False, "distil.teacher_decay": 0.5}])
-def test_each_round_is_written_by_that_rounds_adapter(keys, tmp_path, more):
+def test_each_round_is_generated_by_that_rounds_adapter(keys, tmp_path, more):
     fic.run("smoke", tmp_path / "local", keys | more)
     with StandIn(keys["model"]) as server:
         server.faults = [None, refusal(503, "Busy."), None, ABORTED, None, UNFINISHED]
         fic.run("smoke", tmp_path / "served", keys | more | {"compute.vllm": server.url})
-    assert len(set(server.loaded)) == (5 if more else 2) and server.completions > 10
+    # Each of the two rounds loads the student, and a moving teacher too. The warm start needs only the base.
+    assert len(set(server.loaded)) == (4 if more else 2) and server.completions > 10
     assert not server.adapters and not (tmp_path / "served/vllm").exists()
     for name in ("warm_start-00000", "distil-00000", "distil-00001"):
         served, local = (lines(tmp_path / f"{run}/rollouts/{name}.jsonl") for run in ("served", "local"))

@@ -1,7 +1,7 @@
 """Attention for one new token a sequence, on a CPU.
 
-There the time goes on moving memory, so the KV cache is read in place. Both matmuls
-are weighted sums of rows of a table, which is what `embedding_bag` does, with prefetching and no copy.
+There the time goes on moving memory, so the KV cache is read in place. Both matmuls are weighted sums of
+rows of a table, which is what `embedding_bag` does, with prefetching and no copy.
 """
 
 from functools import cache
