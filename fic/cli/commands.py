@@ -54,6 +54,7 @@ app = typer.Typer(
     help="Measure how much a chat model loses in conversation, and train the loss away.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # rich's help gives each flag the type <bool>
     pretty_exceptions_enable=False,
 )
 
@@ -95,9 +96,9 @@ def submit(
     arguments: Annotated[
         list[str],
         Argument(
-            metavar="RECIPE... [KEY=VALUE]...",
-            help="One recipe or several, or a sweep (tables, tables-open) and the recipes and variants to "
-            "take of it; then keys to override.",
+            metavar="RECIPE|SWEEP|KEY=VALUE",
+            help="One recipe or several, or a sweep (tables, tables-open, or a YAML file) and the recipes "
+            "and variants to take of it; then keys to override.",
         ),
     ],
     out: Annotated[
@@ -131,7 +132,7 @@ def node(part: str, scratch: Path) -> None:
 
 @app.command()
 def fetch(recipe: RecipeName, keys: Keys = None) -> None:
-    """Download every model and data set that a run opens, so that it needs no network. Or one, as `lic`."""
+    """Download every model and data set that a run opens. Or one data set, such as `lic`."""
     fic.fetch(recipe, parse_overrides(keys or []))
     print(f"All that {recipe} needs is on this machine.", file=sys.stderr)
 
@@ -349,7 +350,7 @@ def policies(
 
 @app.command()
 def report(
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Folders of runs, evals or audits.")],
+    folders: Annotated[list[Path], Argument(metavar="DIR", help="Folders of runs, evals or audits.")],
     out: Annotated[
         Path | None,
         Option(help="The page; or one plot, as .svg, .png or .pdf. Default: report.html in the first DIR."),
@@ -358,7 +359,7 @@ def report(
         str | None, Option(help="Which plot, by the name under it on the page. Default: the first.")
     ] = None,
 ) -> None:
-    """Write one self-contained page: the answer, plots, training curves and transcripts."""
+    """Write one self-contained page. It has the answer, plots, training curves and transcripts."""
     print(fic.report(folders, out, plot))
 
 
@@ -367,11 +368,11 @@ def table(
     name: Annotated[
         str, Argument(metavar="NAME", help=f"{', '.join(tables.shipped_tables())}, or a YAML file.")
     ],
-    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Runs, or folders with runs below them.")],
+    folders: Annotated[list[Path], Argument(metavar="DIR", help="Runs, or folders with runs below them.")],
     format: Annotated[str, Option(help="markdown, csv or latex.")] = "markdown",
     reference: Annotated[
         Path | None, Option(help="The runs that ablations are set against. Default: the longest warm start.")
     ] = None,
 ) -> None:
-    """A paper-style table, with seeds pooled, beside the published figures."""
+    """Print a paper-style table. Seeds are pooled, beside the published figures."""
     print(fic.table(name, folders, format, reference), end="")

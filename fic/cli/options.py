@@ -11,7 +11,7 @@ RecipeName = Annotated[str, Argument(metavar="RECIPE", help="A shipped recipe's 
 ModelName = Annotated[
     str, Argument(metavar="MODEL", help="A hub id, a model or adapter folder, or NAME@URL.")
 ]
-Keys = Annotated[list[str] | None, Argument(metavar="[KEY=VALUE]...", help="Recipe keys to override.")]
+Keys = Annotated[list[str] | None, Argument(metavar="KEY=VALUE", help="Recipe keys to override.")]
 Data = Annotated[str, Option(help="A built-in name, a file or a hub data set.")]
 Out = Annotated[Path, Option(help="The folder for conversations and results.")]
 Samples = Annotated[int | None, Option(help="Conversations for each item and view. Default: 1.")]

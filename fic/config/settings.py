@@ -148,16 +148,16 @@ class Compute(Settings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where local models run: `cpu` or `cuda`."""
     dtype: Literal["auto", "float32", "bfloat16"] = "auto"
-    """`float32` or `bfloat16` products. `auto` is bfloat16 where the hardware has instructions for it."""
+    """`float32` or `bfloat16` matmuls. `auto` is bfloat16 where the hardware has instructions for it."""
     product: Literal["auto", "plain", "transposed", "half", "blocked"] = "auto"
-    """A CPU's products in generation: `plain`, `transposed`, `half` or `blocked`. `auto` times them once."""
+    """The matmul kernel for CPU generation: `plain`, `transposed`, `half` or `blocked`. `auto` times them."""
     replies: PositiveInt = 128
-    """The most replies that a local model writes at once."""
+    """The most replies that a local model generates at once."""
     cache_gib: PositiveFloat | None = None
-    """The memory for keys and values in generation. What does not fit waits."""
+    """The memory for the KV cache. Replies that do not fit in it wait."""
     pass_tokens: PositiveInt | None = None
-    """Tokens whose activations are held at once: 4096 on a GPU, 512 on a CPU (1024 in bfloat16). It sets
-    memory, not results."""
+    """Tokens in a micro-batch: 4096 on a GPU, 512 on a CPU (1024 in bfloat16). It sets memory, not
+    results."""
     gradient_checkpointing: bool = False
     """Recompute every layer in the backward pass, for less memory."""
     device_gib: PositiveFloat | None = None
@@ -167,9 +167,9 @@ class Compute(Settings):
     request_timeout: PositiveFloat = 600
     """Seconds allowed to one request to a server."""
     retries: NonNegativeInt = 8
-    """Further tries after a server's passing fault."""
+    """Further tries after a server's transient fault."""
     vllm: str | None = None
-    """The URL of a vLLM server that writes the training conversations. For LoRA only."""
+    """The URL of a vLLM server that generates the rollouts. For LoRA only."""
 
 
 class Lora(Settings):
@@ -200,7 +200,7 @@ class Training(Sampled):
     conversations: PositiveInt | None = None
     """Their number outright, in place of `epochs`."""
     round: PositiveInt = 64
-    """Conversations written or played at once, before the updates on them. A multiple of `batch`."""
+    """Rollouts generated at once, before the updates on them. A multiple of `batch`."""
     batch: PositiveInt = 8
     """Conversations in one update."""
     learning_rate: PositiveFloat = 3e-5
@@ -224,7 +224,7 @@ class Training(Sampled):
 
 class WarmStart(Training):
     temperature: NonNegativeFloat = 0.0
-    """The temperature at which the frozen model writes its questions and answers."""
+    """The temperature at which the frozen model generates its questions and answers."""
     questions: Literal["model", "templates"] = "templates"
     """`templates` or `model`. A model's question that leaks a missing fact gives way to a template."""
     best_of: PositiveInt = 1
@@ -255,7 +255,7 @@ class Distil(Training):
     beta: float = 0.5
     """The teacher's weight in the mixture of `jsd`."""
     on_policy: bool = True
-    """`false` has the teacher write the reply that is scored."""
+    """`false` has the teacher generate the reply that is scored."""
     every_turn: bool = False
     """Distil each turn, against the shards so far. Open-ended tasks always are."""
     teacher_view: Literal["full", "concat"] = "full"

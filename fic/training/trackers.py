@@ -18,9 +18,7 @@ from fic.runs.results import Results
 def check_trackers(recipe: Recipe) -> None:
     for name in recipe.trackers:
         if not find_spec(name):
-            raise FicError(
-                f'trackers: {name} is not installed. Run: pip install "fic[{name}]". Or set trackers=[].'
-            )
+            raise FicError(f"trackers: {name} is not installed. Run: pip install {name}. Or set trackers=[].")
 
 
 class Trackers:

@@ -231,7 +231,7 @@ def test_a_misspelt_task_or_folder_is_named(tasks, monkeypatch):
 def test_without_lm_eval_only_a_recipe_that_names_tasks_fails(monkeypatch):
     monkeypatch.setattr(harness, "find_spec", lambda _: None)
     harness.check(Retention())
-    with pytest.raises(FicError, match=r'pip install "fic\[lm-eval\]"'):
+    with pytest.raises(FicError, match=r"pip install '\.\[lm-eval\]'"):
         harness.check(Retention(tasks="gsm8k"))
 
 

@@ -51,12 +51,12 @@ def test_the_commands_work_with_what_the_package_holds(source, tmp_path):
     fic("report run --out page.html")
     assert "data:image/svg+xml" in (tmp_path / "page.html").read_text()
 
-    for key, extra in [
-        ("retention.tasks=[gsm8k]", "lm-eval"),
-        ("parallel.backend=zero2 parallel.processes=2", "deepspeed"),
+    for key, package in [
+        ("retention.tasks=[gsm8k]", "'.[lm-eval]'"),
+        ("parallel.backend=zero2 parallel.processes=2", "'.[deepspeed]'"),
         ("trackers=[wandb]", "wandb"),
         ("trackers=[tensorboard]", "tensorboard"),
     ]:
-        assert f'pip install "fic[{extra}]"' in fic(f"run smoke {key} --dry-run", code=2).stderr
+        assert f"pip install {package}" in fic(f"run smoke {key} --dry-run", code=2).stderr
     run(programs / "pip", "install", "--no-compile", *pins, "fic[tensorboard]", cwd=tmp_path)
     fic("run smoke trackers=[tensorboard] --dry-run")

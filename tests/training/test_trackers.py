@@ -51,4 +51,4 @@ def test_weights_and_biases_offline(tmp_path, monkeypatch):
 def test_a_tracker_that_is_not_installed_is_named(monkeypatch, cli):
     monkeypatch.setattr("fic.training.trackers.find_spec", lambda _: None)
     outcome = cli("run", "smoke", "trackers=wandb", "--dry-run")
-    assert outcome.code == 2 and 'pip install "fic[wandb]"' in outcome.err
+    assert outcome.code == 2 and "pip install wandb" in outcome.err

@@ -92,7 +92,7 @@ def score(
 
 def _manager(settings: Retention) -> Any:
     if not find_spec("lm_eval"):
-        raise FicError('retention.tasks needs lm-eval. Run: pip install "fic[lm-eval]"')
+        raise FicError("retention.tasks needs lm-eval. In fic's checkout, run: pip install '.[lm-eval]'")
     folder = settings.include_path and settings.include_path.expanduser().resolve()
     if folder and not folder.is_dir():
         raise FicError(f"retention.include_path: there is no folder {folder}.")

@@ -16,7 +16,7 @@ def check(recipe: Recipe) -> None:
     name = recipe.parallel.backend
     if name.startswith("zero") and not find_spec("deepspeed"):
         raise FicError(
-            f'parallel.backend={name} needs DeepSpeed. Run: pip install "fic[deepspeed]". '
+            f"parallel.backend={name} needs DeepSpeed. In fic's checkout, run: pip install '.[deepspeed]'. "
             "Or choose fsdp, which torch has."
         )
 
