@@ -19,7 +19,7 @@ async def fetch(recipe: Recipe) -> None:
     async with aclosing(Roles(recipe)) as roles:
         with TemporaryDirectory() as scratch:
             await make_plan(without_sandbox(recipe), roles, Path(scratch))
-        models = [model.files for model in roles.local]
+        models = [files for model in roles.models.values() if (files := model.weight_files())]
     if served := [server.model for server in recipe.servers.values() if server.model]:
         from fic.models.source import locate
 

@@ -4,7 +4,7 @@ import os
 
 from fic.config.settings import Recipe
 from fic.core.errors import FicError
-from fic.models.openai import is_served
+from fic.models.roles import loaded_models
 from fic.runs.progress import log
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
@@ -22,7 +22,7 @@ def only(first: int, count: int) -> dict[str, str]:
 
 def check_shares(recipe: Recipe, total: int, taken: int, ranks: int, node: str) -> None:
     """`node` has `total` GPUs, of which the servers have `taken`."""
-    on_gpus = not is_served(recipe.model) and (
+    on_gpus = recipe.model in loaded_models(recipe) and (
         recipe.compute.device == "cuda" or (recipe.compute.device == "auto" and total > 0)
     )
     if taken + ranks * on_gpus > total:

@@ -10,7 +10,7 @@ from fic.config.cluster import ranks_by_node
 from fic.config.settings import Lora, Recipe
 from fic.core.errors import FicError
 from fic.data.sharders import SHARDERS
-from fic.models.openai import is_served, named_models
+from fic.models.roles import loaded_models
 from fic.planning.checks import TINY
 from fic.runs.progress import log
 
@@ -23,7 +23,6 @@ CPUS = 4
 RUNTIME = {"cpu": 2 * GIB, "cuda": 8 * GIB}
 """A process's libraries, data and graders; with a GPU also CUDA's and NCCL's buffers."""
 MARGIN = 1.25
-USUAL_CONTEXT = 8192
 UNKNOWN = {
     "num_hidden_layers": 48,
     "hidden_size": 5120,
@@ -69,9 +68,8 @@ def _size(name: str, lora: str | None = None) -> "Size":
     from fic.planning.estimates.weights import Size
 
     try:
-        config = AutoConfig.from_pretrained(locate(name).folder)
-        return Size.of(config, Lora.model_validate_json(lora) if lora else None)
-    except (FicError, OSError, ValueError):  # before a job is queued, fetching says why
+        return Size.read(locate(name), Lora.model_validate_json(lora) if lora else None)
+    except (FicError, OSError):  # before a job is queued, fetching says why
         log.warning("The size of %s cannot be read, so the job's memory is that for 15B weights.", name)
         config = AutoConfig.for_model("llama", dtype="bfloat16", **UNKNOWN)
         return Size.of(config, Lora() if lora else None)
@@ -83,10 +81,10 @@ def _memory(recipe: Recipe, size: Callable[..., "Size"]) -> float:
     device = recipe.compute.device
     device = device if device != "auto" else "cuda" if recipe.slurm.gpus else "cpu"
     each, once = float(RUNTIME[device]), 0.0
-    for name in named_models(recipe):
-        if name == TINY or name in SHARDERS or is_served(name):
+    for name in loaded_models(recipe):
+        if name == TINY or name in SHARDERS:
             continue
-        trains = name == recipe.model and bool(recipe.warm_start or recipe.distil)
+        trains = name == recipe.model and recipe.trains
         model = size(name, recipe.lora.model_dump_json()) if trains and recipe.lora else size(name)
         if device == "cpu":
             each += _on_cpu(recipe, model, sum(ranks), trains)
@@ -104,9 +102,9 @@ def _memory(recipe: Recipe, size: Callable[..., "Size"]) -> float:
 def _on_cpu(recipe: Recipe, model: "Size", ranks: int, trains: bool) -> float:
     """What a GPU would hold is in the host's memory. `compute.dtype=auto` counts as float32."""
     from fic.models.hardware import CPU_TOKENS
-    from fic.planning.estimates.weights import memory, value_bytes
+    from fic.planning.estimates.weights import USUAL_CONTEXT, memory, value_bytes
 
     compute, longest = recipe.compute, recipe.chat.context or USUAL_CONTEXT
     cached = max(longest, compute.replies * CPU_TOKENS) * model.cached * value_bytes(compute)
     compute = compute.model_copy(update={"device": "cpu", "cache_gib": compute.cache_gib or cached / GIB})
-    return max(memory(recipe.model_copy(update={"compute": compute}), model, ranks, longest, trains).values())
+    return max(memory(recipe.model_copy(update={"compute": compute}), model, ranks, trains).values())

@@ -215,6 +215,9 @@ class Training(Sampled):
     def count(self, items: int) -> int:
         return self.conversations or math.ceil(self.epochs * items)
 
+    def checkpoints(self, items: int, every: int) -> int:
+        return math.ceil(self.count(items) / self.batch / every) if items else 0
+
     @model_validator(mode="after")
     def _whole_batches(self) -> "Training":
         if self.round % self.batch:
@@ -369,6 +372,10 @@ class Recipe(Settings):
     slurm: Slurm = Slurm()
     servers: dict[ServerName, Server] = {}
     """Servers that the run starts, awaits and stops, by name."""
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.warm_start or self.distil)
 
     @property
     def code(self) -> dict[str, str]:

@@ -12,7 +12,7 @@ from fic.models.divergences import Divergence, WithTeacher
 from fic.models.engine.engine import Engine
 from fic.models.named import NamedModel
 from fic.models.renderer import Renderer
-from fic.models.source import locate
+from fic.models.source import ModelFiles, locate
 from fic.models.weights import open_engine
 from fic.runs.divergences import TokenDivergences
 
@@ -51,6 +51,9 @@ class Local(NamedModel):
             ],
             "hub_revision": None if files.adapter else files.revision,
         }
+
+    def weight_files(self) -> ModelFiles:
+        return self.files
 
     def pinned(self) -> str:
         return str(self.files.adapter or self.files.weights())

@@ -12,6 +12,7 @@ from fic.runs.divergences import TokenDivergences
 if TYPE_CHECKING:
     from fic.models.divergences import Divergence
     from fic.models.local import Local
+    from fic.models.source import ModelFiles
 
 
 class Measured(Model, Protocol):
@@ -41,6 +42,10 @@ class NamedModel:
     def identity(self) -> dict[str, Any]:
         """What its name stands for today, as provenance records it."""
         return dict.fromkeys(("model_revision", "template_and_config", "hub_revision"))
+
+    def weight_files(self) -> "ModelFiles | None":
+        """What must be downloaded, and held in this process's memory."""
+        return None
 
     def pinned(self) -> str:
         """A spelling that opens these very weights."""

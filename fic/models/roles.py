@@ -4,12 +4,17 @@ from typing import TYPE_CHECKING, Any
 
 from fic.config.settings import Chat, Recipe
 from fic.models.named import NamedModel
-from fic.models.openai import Served, is_served, named_servers
+from fic.models.openai import Served, is_served, named_models, named_servers
 from fic.runs import distributed
 from fic.runs.ranks import world
 
 if TYPE_CHECKING:
     from fic.models.local import Local
+
+
+def loaded_models(recipe: Recipe) -> list[str]:
+    """The names of the models whose weights each rank loads. Nothing is opened or downloaded."""
+    return [name for name in named_models(recipe) if not is_served(name)]
 
 
 class Roles:

@@ -12,6 +12,7 @@ from fic.data.parts import Part, read_part, sharder_model
 from fic.data.splits import as_stored, read_splits
 from fic.data.tasks import open_families, open_user
 from fic.models.connection import Address
+from fic.models.named import NamedModel
 from fic.models.roles import Roles
 from fic.planning.plan import Plan
 from fic.runs.files import atomic
@@ -43,26 +44,31 @@ async def make_plan(
     stored: Path | None = None,
     unreached: list[str] | None = None,
 ) -> Plan:
-    """`folder` receives the tiny model, if that is the recipe's. `stored` may hold a run to resume.
-
-    Given the list `unreached`, data that cannot be downloaded is left out, and the cause is noted there.
-    """
+    """`folder` receives the tiny model, if that is the recipe's. `stored` may hold a run to resume."""
     begun = earlier(stored) if stored else {}
     check_trackers(recipe)
     if recipe.compute.vllm:
         Address.of_vllm(recipe.compute.vllm)
-    data, trains = recipe.data, bool(recipe.warm_start or recipe.distil)
-    if trains:
+    if recipe.trains:
         backends.check(recipe)
-    if trains and not data.train:
+    if recipe.trains and not recipe.data.train:
         raise FicError("The recipe names nothing to train on. Add data.train=FILE.")
     name = model_name(recipe, folder)
     # The hub's main branch may have moved since the run began.
     model = roles.subject(name, begun.get("hub_revision") if begun and begun["model"] == name else None)
-    if trains and (local := model.trainable()) and recipe.lora:
+    if recipe.trains and (local := model.trainable()) and recipe.lora:
         from fic.training.adapter import check_adapter
 
         check_adapter(local.files, recipe.lora)
+    plan = await read_plan(recipe, roles, model, unreached)
+    if begun and stored and first_format(begun) < FORMAT:
+        _keep_stored_tasks(plan, begun, stored / "tasks")
+    _check(plan)
+    return plan
+
+
+async def read_plan(recipe: Recipe, roles: Roles, model: NamedModel, unreached: list[str] | None) -> Plan:
+    """Given the list `unreached`, data that cannot be downloaded is left out, and its cause noted there."""
 
     def fits(history: list[Message], tools: list[Tool]) -> bool:
         return not recipe.distil or model.fits(history, tools, recipe.distil.max_tokens)
@@ -85,13 +91,9 @@ async def make_plan(
                 unreached.append(str(error))
         return found
 
-    used = data if trains else data.model_copy(update={"train": [], "dev": None})
+    used = recipe.data if recipe.trains else recipe.data.model_copy(update={"train": [], "dev": None})
     splits = await read_splits(used, read, recipe.seed, recipe.eval.limit)
-    plan = Plan(recipe, roles, model, open_families(recipe.grading, roles), splits, audits)
-    if begun and stored and first_format(begun) < FORMAT:
-        _keep_stored_tasks(plan, begun, stored / "tasks")
-    _check(plan)
-    return plan
+    return Plan(recipe, roles, model, open_families(recipe.grading, roles), splits, audits)
 
 
 def _keep_stored_tasks(plan: Plan, begun: dict[str, Any], store: Path) -> None:

@@ -5,13 +5,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Never
 
-from fic.config.settings import Chat, Recipe
+from fic.config.settings import Chat, Grading, Recipe
 from fic.core.errors import Unreachable
 from fic.models.named import NamedModel
 from fic.models.roles import Roles
-from fic.planning.checks import make_plan
+from fic.planning.checks import make_plan, read_plan
 from fic.planning.describe import columns, describe
+from fic.planning.plan import Plan
 from fic.planning.provenance import identity
+from fic.planning.workload import generated_tokens, short
 from fic.runs import folder as folders
 from fic.runs.progress import log
 
@@ -49,6 +51,13 @@ async def check_here(recipe: Recipe, folder: Path) -> None:
             folders.refuse_changes(folder, recipe, **identity(plan))
 
 
+async def unchecked_plan(recipe: Recipe) -> Plan:
+    """Enough of a plan to count its work. It reads the data, and needs neither the model nor graders."""
+    recipe = recipe.model_copy(update={"grading": Grading(families=recipe.grading.families)})
+    async with aclosing(_Forgiving(recipe)) as roles:
+        return await read_plan(recipe, roles, _Unreached(), None)
+
+
 async def check_recipe(recipe: Recipe, folder: Path | None) -> str:
     """The plan and its estimates, as text. Writes nothing in `folder`."""
     recipe = folders.resumed(recipe, folder) if folder else recipe
@@ -58,13 +67,15 @@ async def check_recipe(recipe: Recipe, folder: Path | None) -> str:
             causes = list(dict.fromkeys(roles.unreached))
             if folder:
                 folders.refuse_changes(folder, recipe, **({} if causes else identity(plan)))
-            lines = []
-            for model in (model for model in roles.local if model is plan.model):
+            tokens = generated_tokens(plan)
+            shares = ", ".join(f"{name} {short(count)}" for name, count in tokens.items())
+            lines = [("tokens", f"about {short(sum(tokens.values()))} generated at most ({shares})")]
+            if files := plan.model.weight_files():
                 from fic.planning.estimates import estimate
 
-                lines += await estimate(plan, model, folder or Path())
+                lines += estimate(plan, files, folder or Path())
     if causes:
         log.warning("A run would stop here, as not all that it needs can be downloaded.")
         lines += [("unchecked", cause) for cause in causes]
         lines.append(("", "All else was checked. Estimates need the model, and count only the data above."))
-    return "\n".join(filter(None, [describe(plan), columns(lines)]))
+    return f"{describe(plan)}\n{columns(lines)}"

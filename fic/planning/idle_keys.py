@@ -11,7 +11,7 @@ from fic.config.settings import Recipe, Source
 from fic.core.errors import FicError
 from fic.data.readers.logs import is_log
 from fic.data.readers.sources import source_records
-from fic.models.openai import is_served
+from fic.models.roles import loaded_models
 from fic.runs.folder import earlier, first_format
 
 Rule = tuple[str, bool, str]
@@ -35,7 +35,7 @@ def _rules(recipe: Recipe, ranks: int) -> Iterator[Rule]:
     )
     alone = ranks == 1 and recipe.parallel.backend != "ddp"
     yield "parallel.backend", alone, "there is one rank (see parallel.processes)"
-    yield "chat.context", is_served(recipe.model), "a server has a context of its own"
+    yield "chat.context", recipe.model not in loaded_models(recipe), "a server has a context of its own"
     yield "compute.vllm", not trains, "nothing is trained"
     yield "eval.top_p", not recipe.eval.temperature, "eval.temperature is 0"
     yield "eval.turns eval.budget", not data.suites, "no suite is audited"

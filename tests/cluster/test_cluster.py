@@ -146,9 +146,9 @@ def test_the_estimates_are_near_what_a_run_takes(tmp_path):
     fic.run("smoke", tmp_path, keys)
     turns = [turn for line in lines(tmp_path / "conversations.jsonl") for turn in line["turns"]]
     assert int(re.search(r"measuring (\d+)", plan)[1]) == 12 * len(turns)
-    files = [path for path in tmp_path.rglob("*") if path.is_file() and "tiny-model" not in path.parts]
+    files = [path for name in ("checkpoints", "model") for path in (tmp_path / name).rglob("*.*")]
     taken = sum(path.stat().st_size for path in files) / 2**20
-    assert float(re.search(r"up to ([\d.]+) MiB", plan)[1]) == pytest.approx(taken, rel=0.35)
+    assert float(re.search(r"([\d.]+) MiB for checkpoints", plan)[1]) == pytest.approx(taken, rel=0.35)
 
 
 def test_a_back_end_that_cannot_be_had_is_an_error(cli, monkeypatch):

@@ -1,21 +1,23 @@
-"""What a model takes on disk and on a device, from its config."""
+"""A model's size, from its config, and the memory that it needs on a device."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM
 
-from fic.config.settings import Compute, Lora, Recipe, Training
+from fic.config.settings import Compute, Lora, Recipe
+from fic.core.errors import FicError
 from fic.models import hardware
 from fic.models.hardware import CACHE_SHARE, GIB
+from fic.models.source import ModelFiles
 from fic.training.adapter import add_adapter
 from fic.training.update import LOGITS
 
 RUNTIME = {"cpu": 0.5 * GIB, "cuda": 2 * GIB}
 """The libraries' own memory."""
+USUAL_CONTEXT = 8192
+"""The longest conversation that is assumed without `chat.context`."""
 
 FULL = {
     "one": ((16, 0), (20, 0)),
@@ -40,9 +42,17 @@ class Size:
     kept: int
     """What a layer keeps of one token for the backward pass."""
     cached: int
-    """One token's keys and values."""
+    """One token's share of the KV cache."""
     stored_bytes: int
     """Of a weight in the model's files."""
+
+    @classmethod
+    def read(cls, files: ModelFiles, lora: Lora | None) -> "Size":
+        try:
+            return cls.of(AutoConfig.from_pretrained(files.folder), lora)
+        except ValueError as error:
+            cause = str(error).splitlines()[0]
+            raise FicError(f"{files.name} is no causal language model: {cause}") from error
 
     @classmethod
     def of(cls, config: Any, lora: Lora | None) -> "Size":
@@ -68,25 +78,9 @@ class Size:
         )
 
 
-def weights_on_disk(recipe: Recipe, size: Size, stages: Sequence[tuple[Training, int]], chooses: bool) -> int:
-    """The most that checkpoints and the export take at once. `stages` holds each one's number of items.
-
-    A run that `chooses` keeps each stage's best checkpoint too.
-    """
-    last, keep, left, most = 4 * size.trained, recipe.checkpoints.keep + chooses, 0, 0
-    for settings, items in stages:
-        averages = settings is recipe.distil and recipe.distil.teacher_decay < 1
-        whole = (16 if averages else 12) * size.trained
-        before = (math.ceil(settings.count(items) / settings.batch) - 1) // recipe.checkpoints.every
-        # A new checkpoint is written before the oldest goes.
-        most = max(most, left + (whole * (keep + 1) if before > keep else whole * before + last))
-        left += whole * min(keep - 1, before) + last
-    return max(most, left + size.weights * size.stored_bytes + last * bool(recipe.lora))
-
-
-def memory(recipe: Recipe, size: Size, ranks: int, longest: int, trains: bool) -> dict[str, float]:
+def memory(recipe: Recipe, size: Size, ranks: int, trains: bool) -> dict[str, float]:
     """Bytes on one device, by what it is doing. `recipe.compute` names the device and the number type."""
-    compute, count = recipe.compute, size.weights
+    compute, count, longest = recipe.compute, size.weights, recipe.chat.context or USUAL_CONTEXT
     backend, width = recipe.parallel.backend if ranks > 1 else "one", value_bytes(compute)
     cache = compute.cache_gib * GIB if compute.cache_gib else longest * size.cached * width / CACHE_SHARE
     generating = RUNTIME[compute.device] + width * count + cache
@@ -98,9 +92,9 @@ def memory(recipe: Recipe, size: Size, ranks: int, longest: int, trains: bool) -
     else:
         held, updating = (count * (each + shared / ranks) for each, shared in FULL[backend])
         updating += 2 * count * (not compute.gradient_checkpointing and backend != "fsdp")
-    most = hardware.pass_tokens(compute, torch.device(compute.device))
-    inputs = max(longest, most) * (size.layers * size.hidden + 2 * size.kept)  # of layers that are recomputed
-    kept = inputs * (longest > most) + most * size.layers * size.kept
+    micro_batch = hardware.pass_tokens(compute, torch.device(compute.device))
+    inputs = max(longest, micro_batch) * (size.layers * size.hidden + 2 * size.kept)  # if recomputed
+    kept = inputs * (longest > micro_batch) + micro_batch * size.layers * size.kept
     updating += width * ((inputs if compute.gradient_checkpointing else kept) + 2 * size.embeddings * sharded)
     updating += 6 * 4 * LOGITS[compute.device]
     if sharded and recipe.eval.divergences:
