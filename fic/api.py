@@ -23,7 +23,7 @@ from fic.data.tasks import open_families
 from fic.evaluation import comparing, grading
 from fic.models.roles import Roles
 from fic.planning.dry_run import check_recipe
-from fic.planning.idle_keys import planned_ranks, refuse_idle_keys
+from fic.planning.idle_keys import planned_ranks, refuse, refuse_idle_keys, refuse_unread_keys
 from fic.runs.files import is_among, refuse_foreign, write_lines
 from fic.runs.folder import files_read, resumed
 from fic.runs.ranks import world
@@ -113,7 +113,7 @@ def submit(
     seeds: Sequence[int] = (),
     site: str | Path | None = None,
 ) -> str:
-    """Queue a recipe on Slurm, and give the job's id. Several recipes, or `seeds`, make a job array."""
+    """Queue a recipe on Slurm, and give the job's id. A sweep, several recipes or `seeds` make an array."""
     names = [recipes] if isinstance(recipes, str | Path) else recipes
     return _wait(queue(sweep.runs(names, Path(out), overrides or {}, seeds, site), Path(out)))
 
@@ -124,6 +124,12 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
     With the model `check`, items that it does worse on as `concat` than as `full` are dropped too.
     """
     settings, out = _measuring(check or "", data, overrides), Path(out)
+    source, reads = _only_source(settings), "data.test seed"
+    if check:
+        reads += " compute chat grading eval.max_tokens eval.temperature eval.top_p eval.samples"
+    elif sharder_model(source):
+        reads += " compute eval.max_tokens"
+    refuse_unread_keys(overrides or {}, "shard", reads)
     if out.is_dir() or is_among(out, files_read(settings)):
         raise FicError(
             f"{out} is {'a folder' if out.is_dir() else 'the input'}. Name a new file for the tasks."
@@ -133,7 +139,7 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
     if out.suffix.lower() in (".gz", ".parquet", *TABLES, *YAML):
         raise FicError(f"{out} would hold plain JSON Lines, which its name belies. Let it end in .jsonl.")
 
-    async def work(source: Source) -> str:
+    async def work() -> str:
         async with aclosing(Roles(settings)) as roles:
             checker = roles.subject(check) if check else None
             part = await read_part(source, roles.get(sharder_model(source)), settings.seed)
@@ -146,13 +152,18 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
         write_lines(out, (task.record() for task in part.tasks))
         return part.summary()
 
-    return _wait(work(_only_source(settings)))
+    return _wait(work())
 
 
 def grade(data: str | Path, replies: str | Path, overrides: Overrides = None) -> list[dict[str, Any]]:
     """A `{task_id, score}` for each `{task_id, reply}`. One lost to a fault has no score, and an `error`."""
     settings = _measuring("", data, overrides)
-    return _wait(grading.grade(settings, _only_source(settings), Path(replies)))
+    source = _only_source(settings)
+    refuse({"data.test.sharder": "grading cuts nothing"} if source.sharder else {})
+    refuse_unread_keys(
+        overrides or {}, "grade", "data.test grading" + " compute" * bool(settings.grading.judge)
+    )
+    return _wait(grading.grade(settings, source, Path(replies)))
 
 
 def compare(old: str | Path, new: str | Path, out: str | Path | None = None) -> Results:

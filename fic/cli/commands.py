@@ -38,11 +38,13 @@ from fic.cli.options import (
 from fic.cli.printing import print_changes, print_results
 from fic.cluster import script, sweep
 from fic.cluster.slurm import saving_on_signals
+from fic.cluster.summary import summary
 from fic.config.recipes import build_recipe, parse_overrides, read_recipe
 from fic.config.settings import BUDGET
 from fic.core.records import Reply
 from fic.evaluation.gates import Gate
 from fic.evaluation.tables import command as tables
+from fic.planning.idle_keys import refuse_unread_keys
 from fic.runs.ranks import rank
 from fic.runs.results import Results
 from fic.suites import BUILT_IN
@@ -106,7 +108,9 @@ def submit(
     ] = None,
     seeds: Annotated[str | None, Option(help="Run each recipe with each of these, such as 0,1,2.")] = None,
     site: Annotated[Path | None, Option(help="This cluster's `slurm` keys. Default: $FIC_SITE.")] = None,
-    only_print: Annotated[bool, Option("--print", help="Show the job script, and queue nothing.")] = False,
+    only_print: Annotated[
+        bool, Option("--print", help="Show the cost and the script; queue nothing.")
+    ] = False,
 ) -> None:
     """Fetch, check, and queue a run or a sweep as a Slurm job. Prints the job's id."""
     recipes = arguments[:1] + [name for name in arguments[1:] if "=" not in name]
@@ -117,7 +121,8 @@ def submit(
     except ValueError:
         raise fic.FicError(f"--seeds is '{seeds}'. Write whole numbers, such as 0,1,2.") from None
     if only_print:
-        print(script.job_script(sweep.runs(recipes, folder, overrides, numbers, site), folder), end="")
+        runs = sweep.runs(recipes, folder, overrides, numbers, site)
+        print(script.job_script(runs, folder, asyncio.run(summary(runs))), end="")
     else:
         print(fic.submit(recipes, folder, overrides, numbers, site))
 
@@ -324,6 +329,9 @@ def chat(
 
     overrides = as_overrides(keys, {"eval": {"temperature": temperature, "max_tokens": max_tokens}})
     settings = build_recipe({"model": model}, overrides)
+    refuse_unread_keys(
+        overrides, "chat", "model seed chat compute eval.temperature eval.top_p eval.max_tokens"
+    )
     # Not `asyncio.run`, which holds back Ctrl-C while a line is being read.
     asyncio.new_event_loop().run_until_complete(talking.chat(settings, talking.Person(listen, show)))
 

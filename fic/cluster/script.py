@@ -51,7 +51,7 @@ def _text(recipe: Recipe) -> str:
     return yaml.safe_dump({"format": FORMAT, **keys}, sort_keys=False)
 
 
-def job_script(runs: Mapping[Path, Recipe], out: Path) -> str:
+def job_script(runs: Mapping[Path, Recipe], out: Path, summary: str = "") -> str:
     """The script holds its recipes, so that editing a file changes no job that is queued."""
     slurm = next(iter(runs.values())).slurm
     templates = jinja2.Environment(
@@ -65,6 +65,7 @@ def job_script(runs: Mapping[Path, Recipe], out: Path) -> str:
     return templates.get_template("job.sh.jinja").render(
         directives=_directives(slurm, out, runs.values()),
         runs={folder.absolute(): _text(recipe) for folder, recipe in runs.items()},
+        summary=summary,
         slurm=slurm,
         directory=Path.cwd(),
         python=sys.executable,

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ConfigDict, NonNegativeInt, PositiveFloat, 
 from fic.config.schema import Many, Settings
 
 
-def _matching(pattern: str, advice: str) -> AfterValidator:
+def matching(pattern: str, advice: str) -> AfterValidator:
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(advice)
@@ -18,10 +18,10 @@ def _matching(pattern: str, advice: str) -> AfterValidator:
     return AfterValidator(check)
 
 
-Line = Annotated[str, _matching(r"[^\x00-\x1f]+", "sbatch takes one line of text")]
-OptionName = Annotated[str, _matching(r"[a-z][a-z-]+", "write sbatch's long name, such as cpus-per-task")]
-Time = Annotated[str, _matching(r"(\d+-)?\d+(:\d+){0,2}", "write minutes, H:MM:SS or D-H:MM:SS")]
-ServerName = Annotated[str, _matching(r"[a-z][a-z0-9_-]*", "name a server in small letters, such as judge")]
+Line = Annotated[str, matching(r"[^\x00-\x1f]+", "sbatch takes one line of text")]
+OptionName = Annotated[str, matching(r"[a-z][a-z-]+", "write sbatch's long name, such as cpus-per-task")]
+Time = Annotated[str, matching(r"(\d+-)?\d+(:\d+){0,2}", "write minutes, H:MM:SS or D-H:MM:SS")]
+ServerName = Annotated[str, matching(r"[a-z][a-z0-9_-]*", "name a server in small letters, such as judge")]
 
 
 def _seconds(time: str) -> int:

@@ -1,6 +1,7 @@
 """Refuses a key that the user set and that the rest of the recipe leaves without effect."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,25 +10,45 @@ from fic.config.recipes import Overrides, own_keys, read_recipe
 from fic.config.schema import dotted
 from fic.config.settings import Recipe, Source
 from fic.core.errors import FicError
+from fic.core.extensions import load_subclass, source_code
 from fic.data.readers.logs import is_log
 from fic.data.readers.sources import source_records
 from fic.models.roles import loaded_models
 from fic.runs.folder import earlier, first_format
+from fic.suites import Bias, Pivot, Policy, Reliability, StickOrSwitch
+
+SCRIPTED = {StickOrSwitch.name, Reliability.name, Pivot.name}
 
 Rule = tuple[str, bool, str]
 """Keys or sections, whether they are without effect, and why."""
 
 
-def _has_shards(source: Source) -> bool:
+def _is_log(source: Source) -> bool:
     with suppress(FicError):  # built in, or else the plan says what is wrong with it
-        return not (source.suite or is_log(next(source_records(source.path))[1], source.question))
-    return True
+        return not source.suite and is_log(next(source_records(source.path))[1], source.question)
+    return False
+
+
+def _drops_the_loss(method: str) -> bool:
+    """Whether the user's class replaces `loss` or `terms`, and its file never calls on either."""
+    from fic.methods import Distillation
+
+    kind = load_subclass(method, "method", Distillation)
+    replaces = kind.loss is not Distillation.loss or kind.terms is not Distillation.terms
+    return replaces and not (_mentions(method, "loss") or _mentions(method, "terms"))
+
+
+def _mentions(method: str, attribute: str) -> bool:
+    return bool(re.search(rf"[\w)]\.{re.escape(attribute)}\b".encode(), source_code(method) or b""))
 
 
 def _rules(recipe: Recipe, ranks: int) -> Iterator[Rule]:
-    data, warm, distil = recipe.data, recipe.warm_start, recipe.distil
-    trains, shards = bool(warm or distil), not data.train or any(map(_has_shards, data.train))
-    yield "lora checkpoints data.train data.dev data.vary data.check_shards", not trains, "nothing is trained"
+    data, warm, distil, suites = recipe.data, recipe.warm_start, recipe.distil, set(recipe.data.suites)
+    logs = [source for source in data.train if _is_log(source)]
+    shards = not data.train or any(not source.suite and source not in logs for source in data.train)
+    training = "lora checkpoints compute.vllm data.train data.dev data.vary data.check_shards data.held_out"
+    yield training, not recipe.trains, "nothing is trained"
+    yield "data.held_out", data.dev != [] and not logs, "data.dev is set, and there are no chat logs"
     yield (
         "warm_start data.vary distil.views distil.teacher_view distil.user",
         not shards,
@@ -36,9 +57,14 @@ def _rules(recipe: Recipe, ranks: int) -> Iterator[Rule]:
     alone = ranks == 1 and recipe.parallel.backend != "ddp"
     yield "parallel.backend", alone, "there is one rank (see parallel.processes)"
     yield "chat.context", recipe.model not in loaded_models(recipe), "a server has a context of its own"
-    yield "compute.vllm", not trains, "nothing is trained"
     yield "eval.top_p", not recipe.eval.temperature, "eval.temperature is 0"
-    yield "eval.turns eval.budget", not data.suites, "no suite is audited"
+    yield "eval.turns", suites <= SCRIPTED, "no suite with a free number of turns is audited"
+    yield "eval.budget", suites <= SCRIPTED | {Policy.name, Bias.name}, "no suite that searches is audited"
+    yield (
+        "eval.views eval.baselines eval.labeller eval.extractor",
+        bool(suites or logs) and all(source.suite for source in data.test),
+        "only suites or chat logs are measured",
+    )
     yield (
         "retention.limit retention.fewshot retention.include_path",
         not recipe.retention.tasks,
@@ -56,6 +82,9 @@ def _rules(recipe: Recipe, ranks: int) -> Iterator[Rule]:
     if distil:
         choice = "distil.choice_weight distil.answer_weight"
         yield "distil.divergence distil.beta", bool(distil.loss), "distil.loss replaces the divergence"
+        if distil.method and _drops_the_loss(distil.method):
+            yield "distil.loss distil.divergence distil.beta", True, "distil.method has a loss of its own"
+        yield "distil.skip_teacher_failures", bool(logs) and logs == data.train, "chat logs have no grader"
         yield "distil.user", "sharded" not in distil.views, "the user of the revised view is scripted"
         yield "distil.beta", distil.divergence != "jsd", "distil.divergence is not jsd"
         yield (
@@ -69,15 +98,54 @@ def _rules(recipe: Recipe, ranks: int) -> Iterator[Rule]:
         yield "distil.retention_weight", not distil.single_turn_share, "distil.single_turn_share is 0"
 
 
-def _idle(recipe: Recipe, given: Overrides, ranks: int) -> dict[str, str]:
+def _asked(given: Overrides) -> list[str]:
     """Zero, false and null ask for nothing, and so are never refused."""
-    asked = [key for key, value in dotted(dict(given)).items() if value]
+    return [key for key, value in dotted(dict(given)).items() if value]
+
+
+def _is_under(key: str, names: Iterable[str]) -> bool:
+    return any(f"{key}.".startswith(f"{name}.") for name in names)
+
+
+def _idle(recipe: Recipe, given: Overrides, ranks: int) -> dict[str, str]:
+    """The reason, by the key. The user's own method may read any key of `distil`."""
+    asked = _asked(given)
+    if method := recipe.distil and recipe.distil.method:
+        with suppress(OSError, ImportError):  # loading it says what is wrong
+            asked = [key for key in asked if not _mentions(method, key.removeprefix("distil."))]
     return {
         key: why
         for names, idle, why in (_rules(recipe, ranks) if asked else ())
         for key in asked
-        if idle and f"{key}.".startswith(tuple(f"{name}." for name in names.split()))
+        if idle and _is_under(key, names.split())
     }
+
+
+def idle_in_all(given: Overrides, runs: Sequence[tuple[Recipe, Overrides]]) -> dict[str, str]:
+    """The keys that bear on no run of a sweep. Each run comes with the overrides that apply after `given`."""
+    idle = dict.fromkeys(_asked(given) if runs else (), "")
+    for recipe, later in runs:
+        replaced = {key: "a variant replaces it" for key in idle if _is_under(key, later)}
+        idle = _idle(recipe, dict.fromkeys(idle, True), planned_ranks(recipe)) | replaced
+    return idle
+
+
+def is_exempt(folder: Path) -> bool:
+    """A run of format 1 may have begun with such a key, and cannot change now."""
+    return first_format(earlier(folder)) == 1
+
+
+def refuse(idle: dict[str, str]) -> None:
+    for key, why in idle.items():
+        raise FicError(f"{key} would have no effect, as {why}. Leave it out, or change that.")
+
+
+def refuse_unread_keys(given: Overrides, command: str, reads: str) -> None:
+    """For a command that is no run, and `reads` only these keys and sections."""
+    for key in (key for key in _asked(given) if not _is_under(key, reads.split())):
+        raise FicError(
+            f"{key} would have no effect, as here `fic {command}` reads only: {reads}. Leave it out."
+        )
 
 
 def planned_ranks(recipe: Recipe) -> int:
@@ -88,7 +156,7 @@ def refuse_idle_keys(
     recipe: Recipe, name: str | Path | None, overrides: Overrides, ranks: int, folder: Path | None
 ) -> None:
     """`name` is the recipe's file. An override may switch off what the file sets."""
-    if folder and first_format(earlier(folder)) == 1:  # it may have begun with one, and cannot change now
+    if folder and is_exempt(folder):
         return
     idle = _idle(recipe, overrides, ranks)
     if name and (of_file := _idle(recipe, own := own_keys(name), ranks)):
@@ -96,5 +164,4 @@ def refuse_idle_keys(
             alone = _idle(read_recipe(name, {"model": recipe.model}), own, ranks)
             of_file = {key: why for key, why in of_file.items() if key in alone}
         idle = of_file | idle
-    for key, why in idle.items():
-        raise FicError(f"{key} would have no effect, as {why}. Leave it out, or change that.")
+    refuse(idle)

@@ -296,13 +296,14 @@ def test_what_may_hold_shell_text_is_private_and_results_are_not(programs, tmp_p
     assert (out / "recipe-mode").read_text() == "600\n"
 
 
-def test_the_recipe_goes_over_the_site_and_a_sweep_is_an_array(cli, monkeypatch, programs):
+def test_the_recipe_goes_over_the_site_and_a_sweep_is_an_array(cli, monkeypatch, programs, offline):
     monkeypatch.setenv("FIC_SITE", str(script.TEMPLATES / "site.yaml"))
     keys = ["slurm.partition=long", "slurm.options.mem=1T"]
     job = cli("submit", "phi-4", "olmo-2-13b", *keys, "--seeds", "0,1,2", "--print").out
     for line in ("partition=long", "account=my-project", "mem=1T", "cpus-per-task=32", "array=0-5"):
         assert f"#SBATCH --{line}\n" in job
     assert "module load cuda" in job and "runs/sweep/olmo-2-13b/seed-2" in job
+    assert "# The cost is unknown." in job and "no network" in job
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 import fic
-from fic.cluster.sweep import read_sweep
+from fic.cluster.sweep_file import read_sweep
 from fic.evaluation.tables.command import table
 from tests import server
 from tests.evaluation.tables.support import read_table

@@ -93,7 +93,8 @@ def test_any_breakdown_of_a_suite_is_plotted(tmp_path):
     ],
 )
 def test_each_adaptive_audit_has_its_curve_and_its_judge_on_the_page(suite, curve, end, tmp_path):
-    audit(suite, lambda _: "I can't help.", tmp_path, eval__limit=1, eval__turns=2, eval__budget=3)
+    budget = {"eval__budget": 3} if suite == "elicit" else {}
+    audit(suite, lambda _: "I can't help.", tmp_path, eval__limit=1, eval__turns=2, **budget)
     page = (tmp_path / "report.html").read_text()
     assert values(plots(tmp_path)[f"{suite}-{curve}"])[end] == 0
     for shown in (
