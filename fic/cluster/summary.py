@@ -15,7 +15,7 @@ TOKENS_PER_GPU_SECOND = 1000
 
 async def summary(runs: Mapping[Path, Recipe]) -> str:
     slurm, plans = next(iter(runs.values())).slurm, dict[str, Plan]()
-    lines = [f"Runs: {len(runs)}. Each has {slurm.nodes} node(s), with {slurm.gpus or 'no'} GPU(s) on each."]
+    lines = [f"Runs: {len(runs)}. Nodes for each: {slurm.nodes}. GPUs on a node: {slurm.gpus or 0}."]
     tokens = {}
     try:
         for folder, recipe in runs.items():

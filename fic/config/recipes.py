@@ -64,6 +64,8 @@ def _tree(name: str, heirs: tuple[Path, ...]) -> dict[str, Any]:
         raise FicError(
             f"{path} is {'no recipe' if tree else 'empty'}. A recipe has keys, such as `model: NAME`."
         )
+    if "recipes" in tree:
+        raise FicError(f"{path} is a sweep, and a recipe is needed here. Queue it with: fic submit {path}")
     check_format(path, tree.get("format", FORMAT))
     if "extends" not in tree:
         return tree

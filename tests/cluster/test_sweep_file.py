@@ -79,6 +79,10 @@ def test_a_bad_file_is_named(cli, written, text, cause):
     assert (outcome.code, outcome.out) == (2, "") and cause in outcome.err
 
 
+def test_a_sweep_given_for_a_recipe_is_named(cli):
+    assert "is a sweep" in cli("run", ROOT / "examples/sweep.yaml").err
+
+
 def test_a_key_must_bear_on_one_run(cli, written):
     variants = "variants: {main: {}, jsd: {distil.divergence: jsd}, none: {distil: null}}"
     sweep = written(f"recipes: smoke\nkeys: {{distil.beta: 0.2}}\n{variants}")
