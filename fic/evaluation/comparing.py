@@ -11,10 +11,10 @@ from fic.evaluation.gap import change_rows, unmatched_rows
 from fic.evaluation.lm_eval.scores import Score, benchmark_changes
 from fic.evaluation.lm_eval.stored import stored_scores
 from fic.evaluation.metrics import Cells, tally
-from fic.evaluation.tables.folders import short
 from fic.runs.conversations import STAGES, read_conversations
 from fic.runs.folder import earlier
 from fic.runs.progress import log
+from fic.runs.provenance import lm_eval_tasks, stored_protocol
 from fic.runs.results import Results, results_so_far
 
 ON_TRIAL = ("system_prompt", "sampling")
@@ -36,12 +36,9 @@ def _read(folder: Path) -> _Side:
         )
     results, provenance, last = results_so_far(folder), earlier(folder), max(stages, key=STAGES.index)
     scored = [r for r in results.rows if (r.stage, r.view) == (last, LM_EVAL) and r.metric != "retention"]
-    due = provenance.get("recipe", {}).get("retention", {}).get("tasks") and not scored
-    if due or not results.finished:
+    if not results.finished or (lm_eval_tasks(provenance) and not scored):
         raise FicError(f"The run in {folder} is not finished. Give its command again, and then compare.")
-    # A judge or a simulated user is the same one at another address.
-    protocol = {k: short(v) if isinstance(v, str) else v for k, v in provenance.get("protocol", {}).items()}
-    return _Side(last, stages[last], stored_scores(folder, scored), protocol)
+    return _Side(last, stages[last], stored_scores(folder, scored), stored_protocol(provenance))
 
 
 def _check_free(out: Path) -> None:

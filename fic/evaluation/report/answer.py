@@ -7,6 +7,7 @@ from fic.evaluation.agreement import trust
 from fic.evaluation.report.folders import Run, Subject
 from fic.evaluation.report.rows import Table, table
 from fic.evaluation.wording import changes, figure, side, value
+from fic.runs.provenance import lm_eval_tasks, stored_protocol
 from fic.runs.results import Row
 
 CUT_SHORT = {
@@ -124,7 +125,7 @@ def _caveats(run: Run) -> Iterator[str]:
     if not results.finished:
         measured = f"Its figures end at the stage {run.stages[-1]}" if run.stages else "It has no figures yet"
         yield f"This run is not finished. {measured}; the same command goes on."
-    elif run.provenance["recipe"].get("retention", {}).get("tasks") and not run.benchmarks:
+    elif lm_eval_tasks(run.provenance) and not run.benchmarks:
         yield "This run is not finished: its lm-eval tasks have not been scored."
     yield from filter(None, [results.choice])
     if results.errors:
@@ -143,7 +144,7 @@ def differences(runs: Sequence[Run]) -> list[str]:
 
     def conditions(run: Run) -> dict[str, object]:
         items = sorted(source["hash"] for source in run.provenance["data"]["test"])
-        return {"test items": items, **run.provenance["protocol"]}
+        return {"test items": items, **stored_protocol(run.provenance)}
 
     first, *others = map(conditions, runs)
     keys = dict.fromkeys(key for each in (first, *others) for key in each)

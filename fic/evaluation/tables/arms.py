@@ -1,4 +1,8 @@
-"""Arms: one model, trained in one way and measured in one way, over its seeds. The recipes name them."""
+"""Arms: one model, trained in one way and measured in one way, over its seeds.
+
+An arm is named by its stages, and by each setting in which the arms of its model and protocol differ, unless
+it has the default. The shortest warm start among them stands for the default length.
+"""
 
 import json
 from collections import defaultdict
@@ -7,8 +11,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from fic.config.schema import dotted
+from fic.config.settings import Recipe
 from fic.core.errors import FicError
-from fic.evaluation.tables.folders import Keys, Run, short
+from fic.evaluation.tables.folders import Keys, Run
+from fic.runs.provenance import short
 from fic.runs.results import Row
 
 BASE, WARM_START, DISTILLATION = "base", "warm start alone", "distillation alone"
@@ -16,6 +23,7 @@ BOTH, LONGER, ONE_TURN = "warm start + distillation", "longer warm start", "one-
 METHODS = (BASE, WARM_START, DISTILLATION, BOTH, LONGER, ONE_TURN)
 
 LENGTH, MULTI_TURN = "warm_start.conversations", "warm_start.multi_turn"
+DEFAULTS = dotted(Recipe(model="").model_dump(mode="json")) | {"lora": True}
 IN_WORDS = {
     "distil.divergence=reverse_kl": "reverse KL",
     "distil.divergence=forward_kl": "forward KL",
@@ -47,8 +55,8 @@ def setting(key: str, value: Any) -> str:
 class Arm:
     stage: str
     runs: Sequence[Run]
-    usual: Keys
-    """The value that most arms of its model and protocol give to each training key."""
+    implied: Keys
+    """For each training key, the value that a name leaves out."""
 
     @property
     def model(self) -> str:
@@ -72,16 +80,16 @@ class Arm:
             return BASE if self.stage == "base" else BOTH if LENGTH in self.settings else DISTILLATION
         if not self.settings[MULTI_TURN]:
             return ONE_TURN
-        return LONGER if self.settings[LENGTH] > self.usual[LENGTH] else WARM_START
+        return LONGER if self.settings[LENGTH] > self.implied[LENGTH] else WARM_START
 
     @cached_property
-    def unusual(self) -> Keys:
+    def named(self) -> Keys:
         in_name = {MULTI_TURN} if self.stage == "warm_start" else set()
-        return {k: v for k, v in self.settings.items() if v != self.usual[k] and k not in in_name}
+        return {k: v for k, v in self.settings.items() if v != self.implied[k] and k not in in_name}
 
     @property
     def training(self) -> str:
-        details = ", ".join(setting(key, value) for key, value in self.unusual.items())
+        details = ", ".join(setting(key, value) for key, value in self.named.items())
         labels = self.stage != "base" and all(run.results.uses_labels for run in self.runs)
         return self.method + f" ({details})" * bool(details) + ", in a run with labels" * labels
 
@@ -97,14 +105,13 @@ class Arm:
         return dict(found)
 
 
-def _usual(groups: Sequence[tuple[str, list[Run]]]) -> Keys:
-    """The arms with the most stages decide a key, with a vote a seed. A tie goes to the first one named."""
-    votes: dict[tuple[bool, bool], dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    for stage, runs in groups:
-        settings = runs[0].training(stage)
-        for key, value in settings.items():
-            votes[stage == "trained", LENGTH in settings][key] += [value] * len({r.recipe.seed for r in runs})
-    return {key: max(cast, key=cast.count) for rank in sorted(votes) for key, cast in votes[rank].items()}
+def _implied(settings: Sequence[Keys]) -> Keys:
+    """For each key, the value that all share, or else the default."""
+    implied = {}
+    for key in {key for each in settings for key in each}:
+        values = [each[key] for each in settings if key in each]
+        implied[key] = values[0] if all(value == values[0] for value in values) else DEFAULTS.get(key)
+    return implied | {LENGTH: min((each[LENGTH] for each in settings if LENGTH in each), default=None)}
 
 
 def find_arms(runs: Sequence[Run]) -> list[Arm]:
@@ -116,9 +123,9 @@ def find_arms(runs: Sequence[Run]) -> list[Arm]:
             groups.setdefault(spelt([stage, run.training(stage)]), (stage, []))[1].append(run)
     arms = []
     for groups in studies.values():
-        usual = _usual(list(groups.values()))
-        found = [Arm(stage, members, usual) for stage, members in groups.values()]
-        arms += sorted(found, key=lambda arm: (METHODS.index(arm.method), len(arm.unusual)))
+        implied = _implied([members[0].training(stage) for stage, members in groups.values()])
+        found = [Arm(stage, members, implied) for stage, members in groups.values()]
+        arms += sorted(found, key=lambda arm: (METHODS.index(arm.method), len(arm.named)))
     return arms
 
 

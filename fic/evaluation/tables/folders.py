@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from fic.config.schema import dotted, first_problem, told
-from fic.config.settings import Recipe
+from fic.config.settings import Recipe, Training
 from fic.core.errors import FicError
 from fic.evaluation.metrics import Cells, tally
 from fic.runs.conversations import read_conversations
 from fic.runs.folder import check_whole, earlier, stored_recipe
+from fic.runs.provenance import own_code, short, stored_protocol
 from fic.runs.results import Results, results_so_far
 
 Keys = dict[str, Any]
@@ -21,11 +22,6 @@ Keys = dict[str, Any]
 
 # What does not change how a reply is graded.
 _PLACES = {"judge", "databases", "sandbox"}
-
-
-def short(name: str) -> str:
-    """A model's name without its server, or a path's last two parts."""
-    return "/".join(PurePosixPath(name.partition("@http")[0]).parts[-2:]).lstrip("/")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +40,17 @@ class Run:
         sources = self.provenance["data"].get(split, [])
         return " + ".join(f"{Path(s['path']).name} ({s['items']} items, {s['hash'][:6]})" for s in sources)
 
+    def _sharders(self, split: str) -> Keys:
+        sources = getattr(self.recipe.data, split) or []
+        return {f"data.{split}.{n}.sharder": short(source.sharder) for n, source in enumerate(sources)}
+
     def families(self, split: str) -> set[str]:
         return {name for source in self.provenance["data"][split] for name in source.get("families", ())}
 
     @cached_property
     def protocol(self) -> Keys:
         """All that bears on a measurement, but the model. The example prompts follow from the items."""
-        stored, recipe = dict(self.provenance["protocol"]), self.recipe
+        stored, recipe = stored_protocol(self.provenance), self.recipe
         del stored["system_prompt"]
         sampling = stored.pop("sampling")
         return {
@@ -58,10 +58,12 @@ class Run:
             "limit": recipe.eval.limit,
             "prompts": "fic",
             "grader": "fic",
-            **{role: short(name) if isinstance(name, str) else name for role, name in stored.items()},
+            **stored,
             **sampling,
             **dotted(recipe.chat.model_dump(exclude_defaults=True), "chat"),
             **dotted(recipe.grading.model_dump(exclude=_PLACES, exclude_defaults=True), "grading"),
+            **{key: name for key, name in self._sharders("test").items() if name},
+            **own_code(self.provenance, "data.test.", "grading."),
         }
 
     def training(self, stage: str) -> Keys:
@@ -69,22 +71,24 @@ class Run:
         recipe, keys = self.recipe, {"revision": self.provenance.get("model_revision")}
         if stage == "base":
             return keys
-        keys |= dotted(
-            recipe.data.model_dump(mode="json", exclude={"train", "dev", "test", "overlap"}), "data"
-        )
-        keys |= {"data.train": self._sources("train"), "lora": bool(recipe.lora)}
-        keys |= {"data.dev": self._sources("dev") or None}
-        keys |= dotted(recipe.lora.model_dump(), "lora") if recipe.lora else {}
-        items = sum(source["items"] for source in self.provenance["data"]["train"])
-        sections = {
-            "warm_start": recipe.warm_start if "warm_start" in self.results.stages else None,
-            "distil": recipe.distil if stage == "trained" else None,
-        }
-        for name, section in sections.items():
-            if section:
-                amount = {"conversations": section.count(items)}
-                keys |= dotted(section.model_dump(mode="json", exclude={"epochs"}) | amount, name)
+        keys |= dotted(recipe.data.model_dump(exclude={"train", "dev", "test", "overlap"}), "data")
+        for split in ("train", "dev"):
+            keys |= {f"data.{split}": self._sources(split) or None} | self._sharders(split)
+            keys |= own_code(self.provenance, f"data.{split}.")
+        keys["lora"] = bool(recipe.lora)
+        keys |= dotted(recipe.lora.model_dump(mode="json"), "lora") if recipe.lora else {}
+        if recipe.warm_start and "warm_start" in self.results.stages:
+            keys |= self._section("warm_start", recipe.warm_start)
+        if recipe.distil and stage == "trained":
+            keys |= self._section("distil", recipe.distil) | {"distil.user": short(recipe.distil.user)}
+            keys |= own_code(self.provenance, "distil.")
         return keys
+
+    def _section(self, name: str, section: Training) -> Keys:
+        """With its length in conversations, however the recipe gave it."""
+        items = sum(source["items"] for source in self.provenance["data"]["train"])
+        length = {"conversations": section.count(items)}
+        return dotted(section.model_dump(mode="json", exclude={"epochs"}) | length, name)
 
 
 def _holding_runs(folder: Path) -> Iterator[Path]:

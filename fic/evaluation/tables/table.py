@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from fic.core.errors import FicError
@@ -47,13 +48,14 @@ def _protocol_notes(protocols: dict[str, Keys]) -> Iterator[str]:
         yield f"Protocol {flag}: {f'as {first}, but {changes}' if is_variant else described(other)}."
 
 
-def _usual_notes(arms: Sequence[Arm]) -> list[str]:
-    """What the other rows have, where one names a setting."""
-    usual: dict[str, dict[str, None]] = {}
-    for arm in arms:
-        for key in arm.unusual:
-            usual.setdefault(arm.model, {})[setting(key, arm.usual[key])] = None
-    texts = {model: ", ".join(settings) for model, settings in usual.items()}
+def _implied_notes(arms: Sequence[Arm]) -> list[str]:
+    """What the rows have that leave out a setting which another row names."""
+    named = dict.fromkeys((arm.model, key) for arm in arms for key in arm.named)
+    implied: dict[str, dict[str, None]] = {}
+    for (model, key), arm in product(named, arms):
+        if arm.model == model and key in arm.settings and key not in arm.named:
+            implied.setdefault(model, {})[setting(key, arm.settings[key])] = None
+    texts = {model: ", ".join(settings) for model, settings in implied.items()}
     if len(set(texts.values())) == 1:
         return [f"Unless a row says otherwise: {next(iter(texts.values()))}."]
     return [f"Unless a row of {model} says otherwise: {text}." for model, text in texts.items()]
@@ -104,7 +106,7 @@ def make_table(definition: Definition, folders: Sequence[Path], reference: Path 
         flag = list(flags)[protocols.index(line.protocol)]
         labels.append(_labels(line, definition.rows, is_reference) | {"protocol": flag})
     shown = list(dict.fromkeys(line.arm for line in lines if line.arm))
-    notes = [*_usual_notes(shown), *_protocol_notes(flags), *_run_notes(runs, shown, any(contrasts))]
+    notes = [*_implied_notes(shown), *_protocol_notes(flags), *_run_notes(runs, shown, any(contrasts))]
     if reference and not all(study.partner(arm, "reference") for arm in shown):
         notes.append(f"Rows whose model and protocol no run in {reference} shares have no reference.")
     if definition.published and not all(line.arm for line in lines):

@@ -25,8 +25,11 @@ def conversation(stage, task, view, item, scores):
     return Conversation(**key, **more, messages=said * len(each), turns=turns)
 
 
-def write_run(folder, scores, keys=None, protocol=None, rows=()):
-    """`scores` holds a list, with an entry for each item, under 'STAGE TASK VIEW'."""
+def write_run(folder, scores, keys=None, protocol=None, rows=(), code=None):
+    """`scores` holds a list, with an entry for each item, under 'STAGE TASK VIEW'.
+
+    `code` holds, for each key that names a file, the hash of its content.
+    """
     played = [
         conversation(*cell.split(), item, score)
         for cell, each in scores.items()
@@ -36,7 +39,10 @@ def write_run(folder, scores, keys=None, protocol=None, rows=()):
     families = sorted({c.task for c in played})
     data = {"train": [source | {"families": ["math"]}], "test": [source | {"families": families}]}
     recipe = build_recipe({"model": "org/small", "data": {"test": "items"}}, keys or {})
-    record(folder, recipe, {"model": recipe.model, "data": data, "protocol": PROTOCOL | (protocol or {})})
+    facts = {"model": recipe.model, "data": data, "protocol": PROTOCOL | (protocol or {})}
+    if code:
+        facts["code"] = {key: {"name": recipe.code[key], "sha256": sha} for key, sha in code.items()}
+    record(folder, recipe, facts)
     Journal(folder / "conversations.jsonl").rewrite(c.model_dump() for c in played)
     Results(rows=[*gap_rows(played), *rows]).write(folder)
     return folder

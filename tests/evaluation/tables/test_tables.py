@@ -1,6 +1,7 @@
 """What the shipped tables show of runs with known scores."""
 
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from fic.core.errors import FicError
 from fic.evaluation.tables.command import DEFINITIONS, read_definition, shipped_tables, table
 from fic.runs.results import Results, Row
 from tests.evaluation.tables.support import read_table, write_run
-from tests.support import data
+from tests.support import ROOT, data
 
 BASE = {"base math full": [1, 1, 1, 1, 0] * 4, "base math sharded": [1, 0, 0, 0, 0] * 4}
 BOTH = "warm start + distillation"
@@ -22,6 +23,9 @@ def stage(name, right):
         f"{name} math full": BASE["base math full"],
         f"{name} math sharded": [1] * right + [0] * (20 - right),
     }
+
+
+TRAINED, ALONE = BASE | stage("trained", 9), {"warm_start": None}
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +58,74 @@ def test_ablation_rows_come_from_the_recipes(study):
     ]
     assert [row["Less reference"] for row in rows.values()] == [-35, -15, -10, 20, 5, 5, 5, "", -30]
     assert rows[BOTH]["Recovery"] == 93.75 and rows["base"]["Less reference high"] < 0
+
+
+def test_a_name_depends_neither_on_the_order_nor_on_the_number_of_seeds(tmp_path):
+    for seed in range(3):
+        write_run(tmp_path / f"a/{seed}", TRAINED, {"distil.divergence": "jsd", "seed": seed, **ALONE})
+    write_run(tmp_path / "b", TRAINED, ALONE)
+    for order in "ab", "ba":
+        rows = read_table("recovery", [tmp_path / name for name in order], "training")
+        assert list(rows) == ["base", "distillation alone", "distillation alone (JSD)"]
+    assert "Unless a row says otherwise: reverse KL." in table("recovery", tmp_path)
+    assert list(read_table("recovery", tmp_path / "a", "training")) == ["base", "distillation alone"]
+
+
+def test_where_no_row_has_the_default_each_names_its_value(tmp_path):
+    for size in 2, 4:
+        write_run(tmp_path / str(size), TRAINED, {"distil.batch": size, **ALONE})
+    _, *trained = read_table("recovery", tmp_path, "training")
+    assert trained == [f"distillation alone (distil.batch={size})" for size in (2, 4)]
+    assert "says otherwise" not in table("recovery", tmp_path)
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "distil.loss",
+        "distil.user",
+        "distil.method",
+        "data.train.0.sharder",
+        "data.test.0.sharder",
+        "eval.user",
+    ],
+)
+def test_runs_are_pooled_only_if_their_own_code_has_the_same_content(tmp_path, key):
+    files = [("here", "a"), ("moved", "a"), ("here", "b"), None]
+    for seed, file in enumerate(files):
+        keys = {"seed": seed, "data.train": "items", **ALONE}
+        keys |= {key.replace(".0.", "."): f"{file[0]}/own.py:f"} if file else {}
+        write_run(tmp_path / str(seed), TRAINED, keys, code=file and {key: file[1] * 64})
+    rows = read_table("recovery", tmp_path, "training", "protocol")
+    seeds = {
+        tuple(re.findall(r"own\.py:f@(\w+)", name)): row["seeds"]
+        for name, row in rows.items()
+        if row["training"] != "base"
+    }
+    assert seeds == {("aaaaaaaa",): 2, ("bbbbbbbb",): 1, (): 1}
+
+
+@pytest.mark.parametrize("key", ["distil.user", "data.train.sharder"])
+def test_a_model_that_training_used_is_told_by_its_name_and_not_its_address(tmp_path, key):
+    for seed, model in enumerate(["big@http://one/v1", "big@http://two/v1", "small@http://one/v1"]):
+        write_run(tmp_path / str(seed), TRAINED, {"seed": seed, "data.train": "items", key: model, **ALONE})
+    _, *trained = read_table("recovery", tmp_path, "training").values()
+    assert [(row["training"].split("=")[1], row["seeds"]) for row in trained] == [("big)", 2), ("small)", 1)]
+
+
+def test_a_run_of_format_1_has_a_row_for_each_stage():
+    rows = read_table("recovery", ROOT / "tests/promises/format-1", "task", "training").values()
+    assert {row["training"] for row in rows} == {"base", "warm start alone", BOTH}
+
+
+def test_every_kept_run_has_a_row(tmp_path):
+    folders = sorted((ROOT / "eval/results").iterdir())
+    (own := tmp_path / "own.yaml").write_text(
+        "{title: T, rows: [model, training, task, view], columns: [{title: Score, metric: score}]}"
+    )
+    rows = read_table(own, folders, "model", "training", "task", "view", "protocol").values()
+    stored = {row.task for folder in folders for row in Results.read(folder).rows if row.metric == "score"}
+    assert {row["task"].removesuffix(" (transfer)") for row in rows} >= stored - {"all"} > {"math"}
 
 
 def test_the_reference_can_be_named(study):
