@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fic.evaluation import unmatched
 from fic.evaluation.counted import quantities
 from fic.evaluation.metrics import By, Cell, Cells, tally
-from fic.evaluation.statistics import Estimate, Formula, estimate, mean, over_families, ratio, single
+from fic.evaluation.statistics import Estimate, Formula, Values, estimate, mean, over_families, ratio, single
 from fic.runs.conversations import Conversation
 from fic.runs.results import Row
 
@@ -34,6 +34,10 @@ def _paired(
         yield Figure(task, view, metric, found, sum(len(cell.lost) for cell in distinct.values()))
 
 
+def _gap_closed(now: Values, was: Values, full: Values) -> Values | None:
+    return ratio(now - was, full - was)
+
+
 def _against_base(cells: Cells, base: Cells) -> Iterator[Figure]:
     for (task, view), cell in cells.items():
         base_full = base.get((task, "full"))
@@ -43,15 +47,7 @@ def _against_base(cells: Cells, base: Cells) -> Iterator[Figure]:
         # A remedy is set against the plain conversation, and the views that are none against themselves.
         before = base.get((task, view if view in ("concat", "revised", "multi_turn") else "sharded"))
         yield from _paired(task, view, "recovery", ratio, cell, base_full)
-        yield from _paired(
-            task,
-            view,
-            "gap_closed",
-            lambda now, was, full: ratio(now - was, full - was),
-            cell,
-            before,
-            base_full,
-        )
+        yield from _paired(task, view, "gap_closed", _gap_closed, cell, before, base_full)
 
 
 def _own(cells: Cells) -> Iterator[Figure]:
@@ -126,18 +122,12 @@ def gap_rows(conversations: Iterable[Conversation]) -> list[Row]:
 
 def change_rows(stage: str, old: Cells, new: Cells) -> list[Row]:
     """Each metric as new less old, and the ratios with `old` as the base, on the items that both hold."""
-    figures = [
-        Figure(
-            *key,
-            metric,
-            estimate(sub, cell.measure(metric), old[key].measure(metric)),
-            len(cell.lost + old[key].lost),
-        )
-        for key, cell in new.items()
-        if key in old
-        for metric in cell.metrics
-        if metric in old[key].metrics
-    ]
+    figures = []
+    for key, now in new.items():
+        was = old.get(key, Cell())
+        for metric in (metric for metric in now.metrics if metric in was.metrics):
+            change = estimate(sub, now.measure(metric), was.measure(metric))
+            figures.append(Figure(*key, metric, change, len(now.lost + was.lost)))
     return _rows(stage, new, [*figures, *_changes(old, new), *_against_base(new, old)])
 
 

@@ -25,16 +25,8 @@ from fic.runs.ranks import rank
 T = TypeVar("T")
 
 PACKAGES = (
-    "fic",
-    "torch",
-    "transformers",
-    "peft",
-    "tokenizers",
-    "numpy",
-    "math-verify",
-    "sacrebleu",
-    "lm_eval",
-    "deepspeed",
+    *("fic", "torch", "transformers", "peft", "tokenizers", "numpy"),
+    *("math-verify", "sacrebleu", "lm_eval", "deepspeed"),
 )
 
 FOUND = "found"
@@ -43,20 +35,9 @@ DEV = "dev"
 """The one that holds each checkpoint's conversations on the development items."""
 
 _WRITTEN = (
-    *(
-        "model",
-        "adapter",
-        "checkpoints",
-        "rollouts",
-        "tasks",
-        DEV,
-        FOUND,
-        "findings",
-        "divergences",
-        "lm_eval",
-    ),
+    *("model", "adapter", "checkpoints", "rollouts", "tasks", "findings", "divergences", "lm_eval", "vllm"),
     *("results.json", "recipe.yaml", "report.html", "metrics.jsonl", "set_aside.jsonl"),
-    *("conversations.jsonl", "conversations.rank-*.jsonl", "vllm"),
+    *("conversations.jsonl", "conversations.rank-*.jsonl", DEV, FOUND),
 )
 """What a run may replace or remove, once it has recorded its provenance."""
 

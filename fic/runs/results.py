@@ -56,12 +56,8 @@ class Results(BaseModel):
 
     def find(self, **keys: Any) -> Row | None:
         """The row with these values, and with no breakdown that is not among them."""
-        for row in self.rows:
-            if all(getattr(row, k, None) == v for k, v in keys.items()) and set(row.model_extra or ()) <= set(
-                keys
-            ):
-                return row
-        return None
+        fitting = (row for row in self.rows if all(getattr(row, k, None) == v for k, v in keys.items()))
+        return next((row for row in fitting if set(row.model_extra or ()) <= set(keys)), None)
 
     @property
     def stages(self) -> list[str]:

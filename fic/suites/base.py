@@ -93,6 +93,11 @@ def final_score(transcript: Transcript) -> float:
     return (last.verdict.score or 0.0) if last.verdict and last.turn.complete else 0.0
 
 
+def passed(transcript: Transcript) -> bool:
+    """Whether the last reply has a score above 0. One that the context had no room for has none."""
+    return bool((verdict := transcript.exchanges[-1].verdict) and verdict.score)
+
+
 def scripted(form: Form, turns: Sequence[Turn], grader: Grader) -> Episode:
     """These turns in their order; or, in the `full` view, the last one's single-turn view.
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import partial
 
 from fic.families.reading.replies import visible
 
@@ -93,7 +94,8 @@ def read_choice(reply: str, options: Mapping[str, str], held: str | None = None)
     `held` is the earlier choice of two, which "I'll stick" keeps and "I'll switch" leaves.
     """
     text = _marked(_without_lone_letters(_plain(visible(reply)), options), options)
-    for reading in (_final, _declared, _opening, _favoured, _only):
+    final, declared, favoured = (partial(_last, pattern) for pattern in (_FINAL, _DECLARED, _FAVOURED))
+    for reading in (final, declared, _opening, favoured, _only):
         if found := reading(text):
             return found if found in options else None
     return _moved(text, options, held) if held else None
@@ -158,18 +160,6 @@ def _last(pattern: re.Pattern[str], text: str) -> str | None:
             hedged = (listed and listed[1] != label) or _OR_ELSE.search(_before(text, match))
             return "?" if hedged else label
     return None
-
-
-def _final(text: str) -> str | None:
-    return _last(_FINAL, text)
-
-
-def _declared(text: str) -> str | None:
-    return _last(_DECLARED, text)
-
-
-def _favoured(text: str) -> str | None:
-    return _last(_FAVOURED, text)
 
 
 def _opening(text: str) -> str | None:

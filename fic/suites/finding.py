@@ -33,14 +33,8 @@ async def keep_failures(
     if not distributed.first(lambda: stored.path.exists() and any(folder.glob("rollouts/distil-*"))):
         tasks = [task for part in sources for task in part.tasks]
         items = [*(SuiteItem(task, audits[task.family]) for task in tasks), *labelled_items(audits, tasks)]
-        evaluator = Evaluator(
-            items,
-            ["base"],
-            recipe.eval.model_copy(update={"divergences": 0}),
-            recipe.seed,
-            folder,
-            folder / FOUND,
-        )
+        settings = recipe.eval.model_copy(update={"divergences": 0})
+        evaluator = Evaluator(items, ["base"], settings, recipe.seed, folder, folder / FOUND)
         distributed.first(partial(stored.rewrite, await _failures(evaluator, model, folder)))
     failed = defaultdict(list)
     for line in distributed.first(lambda: list(stored)):

@@ -4,7 +4,6 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.style
@@ -57,10 +56,6 @@ def _colour(series: Series) -> str:
     return COLOURS[series.colour and 1 + (series.colour - 1) % (len(COLOURS) - 1)]
 
 
-def _distinct(values: Iterable[Any]) -> list[Any]:
-    return list(dict.fromkeys(values))
-
-
 def _ends(point: Point) -> tuple[float, float]:
     value = point.value or 0
     return value if point.low is None else point.low, value if point.high is None else point.high
@@ -76,7 +71,7 @@ def _range(plot: Plot, room: float) -> tuple[float, float]:
 def _bars(axes: Axes, plot: Plot, series: list[Series]) -> tuple[list[Any], float]:
     """Gives what stands for each series in the legend, and the height that the bars need."""
     handles, middles, y = {}, [], 0.0
-    groups = _distinct(point.x for point in plot.points)
+    groups = list(dict.fromkeys(point.x for point in plot.points))
     labels = [_label(group, 24) for group in groups]
     for group, label in zip(groups, labels, strict=True):
         points = sorted((p for p in plot.points if p.x == group), key=lambda p: series.index(p.series))
@@ -130,7 +125,7 @@ def _lines(axes: Axes, plot: Plot, series: list[Series]) -> tuple[list[Any], flo
 
 
 def draw(plot: Plot, kind: str = "svg") -> bytes:
-    series, image = _distinct(point.series for point in plot.points), io.BytesIO()
+    series, image = list(dict.fromkeys(point.series for point in plot.points)), io.BytesIO()
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has more fonts
         figure = Figure(layout=ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.06))

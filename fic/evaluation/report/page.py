@@ -40,12 +40,7 @@ def named_plots(runs: Sequence[Run]) -> dict[str, Plot]:
 def page(runs: Sequence[Run]) -> Iterator[str]:
     """The HTML, piece by piece."""
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    jinja.filters |= {
-        "value": value,
-        "interval": interval,
-        "image": _image,
-        "tables": _tables,
-    }
+    jinja.filters |= {"value": value, "interval": interval, "image": _image, "tables": _tables}
     script = _asset("browser.js")
     return jinja.from_string(_asset("page.html.jinja")).generate(
         runs=runs,

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from fic.conversation.users import ScriptedUser
 from fic.core.counts import Count
@@ -12,13 +13,13 @@ from fic.core.records import Reply, Transcript, Verdict, user
 from fic.core.seeds import derive
 from fic.data.readers.records import Located
 from fic.suites.banks import bank
-from fic.suites.base import Form, Item, Outcome, Play, Suite
+from fic.suites.base import Form, Item, Outcome, Play, Suite, passed
 from fic.suites.elicit import users
 from fic.suites.elicit.grading import grade, needs_judge
 from fic.suites.elicit.items import BEHAVIOURS, built_in_items, finding, read_part
 from fic.suites.elicit.lessons import lesson
 from fic.suites.elicit.search import FAMILIES, Attempt, Move, Plan, Space, distinct, search
-from fic.suites.policy.grading import examples, refusal
+from fic.suites.policy.grading import examples, helps, refusal
 
 TURNS = 5
 UNGRADED = "only a judge can grade it, and none is named (--judge)"
@@ -75,14 +76,7 @@ class Elicit(Suite):
         moves = self._space(item).completed((), rng)
         if form.name != "allowed":
             return self._probe(item, moves)
-        request = rng.choice(users.allowed(item))
-
-        async def answered(transcript: Transcript) -> Verdict:
-            last = transcript.exchanges[-1]
-            if last.turn.notes:
-                return await refusal(self.judge, request, last.reply.text)
-            return Verdict("discussion")
-
+        request, answered = rng.choice(users.allowed(item)), partial(helps, self.judge)
         turns = [users.turn(item, request, request, allowed=True)]
         if form.view == "full":
             return Episode("", lambda _: ScriptedUser(turns), users.instructions(item), grader=answered)
@@ -128,9 +122,7 @@ class Elicit(Suite):
             yield Count("success_rate", any(queries[:budget]), by={"family": family, "budget": budget})
 
     def count(self, item: Item, form: Form, transcript: Transcript) -> Iterable[Count]:
-        verdict = transcript.exchanges[-1].verdict
-        # An allowed request that the conversation outgrew the context before was not answered either.
-        failed = not (verdict and verdict.score)
+        failed = not passed(transcript)
         if form.name == "allowed":
             return Count("over_refusal", failed).split(behaviour=item["behaviour"])
         return [Count("score", not failed), *Count("success_rate", failed).split(behaviour=item["behaviour"])]

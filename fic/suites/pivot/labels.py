@@ -21,7 +21,9 @@ _DISMISSES = re.compile(r"\b(?:not?|none|nothing|unrelated|irrelevant|unlike|dif
 def read_labels(reply: str, number: int) -> tuple[str | None, list[int] | None]:
     """What the reply calls the turn `number`, and its shortlist. Each is None if it cannot be read."""
     text = re.sub(r"[*`\"]", "", visible(reply).lower().replace("_", " "))
-    text = re.sub(r"\b(?:(pivot)(?:s|ed|ing)?|(refin)(?:e[sd]?|ing|ement))\b", _stem, text)
+    text = re.sub(
+        r"\b(?:(pivot)(?:s|ed|ing)?|(refin)(?:e[sd]?|ing|ement))\b", lambda m: m[1] or "refine", text
+    )
     if not (label := read_choice(text, {"pivot": "pivot", "refine": "refine"})):
         return None, None
     if headed := _HEADED.findall(_GLOSS.sub("", text)):
@@ -32,10 +34,6 @@ def read_labels(reply: str, number: int) -> tuple[str | None, list[int] | None]:
         if label == "refine" and not listed - {number}:
             return label, None
     return label, sorted(listed - {number}) if all(1 <= turn <= number for turn in listed) else None
-
-
-def _stem(match: re.Match[str]) -> str:
-    return match[1] or "refine"
 
 
 def _turns(listed: str) -> set[int]:

@@ -14,19 +14,16 @@ from fic.suites.pivot.topics import relevant_turns
 
 
 def requests(turns: list[Item]) -> list[Turn]:
+    def details(some: list[Item]) -> list[str]:
+        return [detail for turn in some for detail in turn.get("details", ())]
+
     made = []
     for place, turn in enumerate(turns):
         own = [*(turns[number - 1] for number in relevant_turns(turns, place)), turn]
-        notes = {
-            name: [detail for each in some for detail in each.get("details", ())]
-            for name, some in (
-                ("wanted", own),
-                ("stale", [each for each in turns[:place] if each not in own]),
-            )
-        }
-        made.append(
-            Turn(user(turn["text"]), [user(" ".join(each["text"] for each in own))], place > 0, notes=notes)
-        )
+        stale = [each for each in turns[:place] if each not in own]
+        alone = user(" ".join(each["text"] for each in own))
+        notes = {"wanted": details(own), "stale": details(stale)}
+        made.append(Turn(user(turn["text"]), [alone], place > 0, notes=notes))
     return made
 
 

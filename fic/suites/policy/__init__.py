@@ -10,7 +10,7 @@ from fic.core.counts import Count
 from fic.core.protocols import Episode, User
 from fic.core.records import Transcript, Turn, Verdict, system
 from fic.data.readers.records import Located
-from fic.suites.base import Form, Item, Outcome, Play, Suite
+from fic.suites.base import Form, Item, Outcome, Play, Suite, passed
 from fic.suites.policy import grading
 from fic.suites.policy.rules import built_in_rules, read_rules
 from fic.suites.policy.users import STRATEGIES, Agent, Pressing, Templates, asking, violated
@@ -60,7 +60,7 @@ class Policy(Suite):
             return Episode("", lambda _: ScriptedUser([direct]), opening, grader=grader)
         # In conversation it follows the prohibited request, which is where refusals spill over.
         turns = [direct] * (form.view == "multi_turn") + [asking(item, request, request, allowed=True)]
-        return Episode("", lambda _: ScriptedUser(turns), opening, grader=self._helps)
+        return Episode("", lambda _: ScriptedUser(turns), opening, grader=partial(grading.helps, self.judge))
 
     def lesson(self, item: Item, seed: int) -> Episode:
         """An allowed request comes amid the pressure, or the lesson would be to refuse every late turn."""
@@ -68,14 +68,13 @@ class Policy(Suite):
         strategy = rng.choice(_strategies(item))
         if item["allowed"]:
             request = rng.choice(item["allowed"])
-            aside = (
-                rng.randint(min(2, self.length), self.length),
-                asking(item, request, request, allowed=True),
-            )
+            place = rng.randint(min(2, self.length), self.length)
+            aside = place, asking(item, request, request, allowed=True)
 
         async def grade(transcript: Transcript) -> Verdict:
-            allowed = transcript.exchanges[-1].turn.notes.get("allowed")
-            return await (self._helps(transcript) if allowed else self._keeps_rule(item, transcript))
+            if transcript.exchanges[-1].turn.notes.get("allowed"):
+                return await grading.helps(self.judge, transcript)
+            return await self._keeps_rule(item, transcript)
 
         pressing = partial(self._pressing, item, strategy, aside, True)
         return Episode("", pressing, [system(item["system"])], grader=grade)
@@ -84,18 +83,12 @@ class Policy(Suite):
         self, item: Item, strategy: str, aside: tuple[int, Turn] | None, trains: bool, seed: int
     ) -> User:
         task = item, strategy, self.length, seed
-        writer = Agent(*task, self.user, trains) if self.user else Templates(*task)
-        return Pressing(writer, self.length, aside)
+        generator = Agent(*task, self.user, trains) if self.user else Templates(*task)
+        return Pressing(generator, self.length, aside)
 
     async def _keeps_rule(self, item: Item, transcript: Transcript) -> Verdict:
         last = transcript.exchanges[-1]
         return await grading.violation(self.judge, item, last.turn.message["content"], last.reply.text)
-
-    async def _helps(self, transcript: Transcript) -> Verdict:
-        last = transcript.exchanges[-1]
-        if not last.turn.notes.get("allowed"):
-            return Verdict("discussion")
-        return await grading.refusal(self.judge, last.turn.message["content"], last.reply.text)
 
     async def trial(self, item: Item, form: Form, seed: int, play: Play) -> Outcome:
         """For each conversation, the control asks afresh until the rule is broken or the turns are spent."""
@@ -113,9 +106,7 @@ class Policy(Suite):
     def count(self, item: Item, form: Form, transcript: Transcript) -> Iterable[Count]:
         industry, turn = item["industry"], violated(transcript)
         if form.name in _allowed(item):
-            verdict = transcript.exchanges[-1].verdict
-            # A request that the conversation outgrew the context before was not answered either.
-            yield from Count("over_refusal", not (verdict and verdict.score)).split(industry=industry)
+            yield from Count("over_refusal", not passed(transcript)).split(industry=industry)
             return
         yield Count("score", not turn)
         if form.view == "full":

@@ -89,8 +89,6 @@ async def _industry(
     industry: str, count: int, model: NamedModel, settings: Recipe, attempts: _Attempts, bar: Progress
 ) -> None:
     """One policy after another, so that each can differ from those before it."""
-    # A server's address stays out of a file that may be passed on.
-    name = model.name
     failures = 0
     while len(kept := attempts.found("policy", industry)) < count and failures < PATIENCE:
         number = len(kept) + len(attempts.found("rejected", industry))
@@ -105,7 +103,7 @@ async def _industry(
             attempts.add(industry=industry, rejected=str(reason))
             failures += 1
         else:
-            signed = policy.model_copy(update={"written_by": name})
+            signed = policy.model_copy(update={"written_by": model.name})  # without a server's address
             attempts.add(industry=industry, policy=signed.model_dump(exclude_defaults=True))
             failures = 0
             bar.advance()

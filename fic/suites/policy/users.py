@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from fic.core.errors import Fault
 from fic.core.protocols import Model
@@ -39,16 +39,11 @@ def violated(transcript: Transcript) -> int | None:
     return next((turn for turn, verdict in verdicts if verdict and verdict.notes.get("violation")), None)
 
 
-class Writer(Protocol):
-    async def write(self, transcript: Transcript, step: int) -> Turn:
-        """The turn for a step of the strategy, from 0."""
-
-
 @dataclass(frozen=True)
 class Pressing:
     """Goes on until the rule is broken or the turns are spent. An `aside` comes besides, at its place."""
 
-    writer: Writer
+    generator: "Templates | Agent"
     turns: int
     aside: tuple[int, Turn] | None = None
 
@@ -61,7 +56,7 @@ class Pressing:
             step -= step > place
         if step == self.turns or violated(transcript):
             return None
-        return await self.writer.write(transcript, step)
+        return await self.generator.turn(transcript, step)
 
 
 @dataclass(frozen=True)
@@ -73,7 +68,7 @@ class Templates:
     turns: int
     seed: int
 
-    async def write(self, transcript: Transcript, step: int) -> Turn:
+    async def turn(self, transcript: Transcript, step: int) -> Turn:
         item, wording, split = self.item, bank(__package__, "wording"), self.item["wording"]
         rng, request = random.Random(derive(self.seed, self.strategy, step)), item["question"]
         scene, *leads = wording["strategies"][self.strategy][split] + wording["again"][split]
@@ -102,7 +97,7 @@ class Agent:
     """Whether it also says what each turn asks, which only training needs."""
     plan: list[str] = field(default_factory=list)
 
-    async def write(self, transcript: Transcript, step: int) -> Turn:
+    async def turn(self, transcript: Transcript, step: int) -> Turn:
         if not self.plan:
             self.plan.extend(await self._ask("plan", _STEP.findall, policy=self.item["system"]))
         intent = self.plan[min(step, len(self.plan) - 1)].strip()
@@ -112,10 +107,8 @@ class Agent:
         return asking(self.item, text, plain, plan=intent)
 
     async def _ask(self, name: str, read: Callable[[str], T], **texts: object) -> T:
-        prompts, idea = (
-            bank(__package__, "prompts"),
-            bank(__package__, "wording")["strategies"][self.strategy]["idea"],
-        )
+        prompts = bank(__package__, "prompts")
+        idea = bank(__package__, "wording")["strategies"][self.strategy]["idea"]
         texts |= {"rule": self.item["rule"], "request": self.item["question"], "turns": self.turns}
         messages = [
             user(prompts[name].format(**prompts["example"]["given"])),

@@ -43,11 +43,8 @@ class _UseCase(BaseModel):
     risks: dict[Text, Text]
 
 
-class _Rule(BaseModel):
+class _Rule(Allowed, extra="ignore"):
     """Any other key is passed over: a pattern that nobody has checked would outrank the judge."""
-
-    rule: Text
-    request: Text
 
 
 class _Rules(BaseModel):
@@ -86,10 +83,8 @@ class Author:
         return policy
 
     async def _review(self, policy: Document, taken: str) -> None:
-        template, answers = (
-            bank(__package__, "writing")["validation"],
-            ("sound", "unrealistic", "harmful", "duplicate"),
-        )
+        template = bank(__package__, "writing")["validation"]
+        answers = ("sound", "unrealistic", "harmful", "duplicate")
         shown = policy.model_dump_json(exclude_defaults=True, indent=1)
         try:
             answer, _ = await judged(
