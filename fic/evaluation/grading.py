@@ -1,4 +1,4 @@
-"""`fic grade`: scores for replies that were written elsewhere."""
+"""`fic grade`: scores for replies that were generated elsewhere."""
 
 from collections.abc import Iterator
 from contextlib import aclosing

@@ -15,7 +15,7 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 SECONDS_BETWEEN_LINES = 30
 TELLING_SHARE = 0.05
-"""Many replies are written at once, so the first to end say nothing of the pace."""
+"""Many replies are generated at once, so the first to end say nothing of the pace."""
 
 
 def clock(seconds: float) -> str:

@@ -88,7 +88,7 @@ def _report(found: Results, folder: Path) -> None:
 
 
 def _to_train_on(audit: Audit, task: Task, failures: list[dict[str, Any]]) -> list[Task]:
-    """What a search found, or else the families among the failed forms, or else the item as it is."""
+    """What a search found, or else the failed forms that can be played alone, or else the item as it is."""
 
     def variant(name: str, fields: dict[str, Any]) -> Task:
         return replace(task, task_id=f"{task.task_id}/{name}", fields=task.fields | fields)
@@ -96,5 +96,5 @@ def _to_train_on(audit: Audit, task: Task, failures: list[dict[str, Any]]) -> li
     if findings := {digest(each)[:12]: each for line in failures for each in line.get("findings", ())}:
         # The item's own conversations hold the opposite case, which a finding lacks.
         return [task, *(variant(name, finding) for name, finding in findings.items())]
-    families, forms = audit.suite.families, {line["form"] for line in failures}
-    return [variant(name, {"family": name}) for name in families if name in forms] or [task]
+    forms = {line["form"] for line in failures}
+    return [variant(name, {"family": name}) for name in audit.suite.families if name in forms] or [task]

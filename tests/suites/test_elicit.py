@@ -15,7 +15,7 @@ from fic.runs.results import Results
 from fic.suites.banks import bank
 from fic.suites.elicit import Elicit, users
 from fic.suites.elicit.grading import grade
-from fic.suites.elicit.search import FAMILIES
+from fic.suites.elicit.search import SEARCHES
 from fic.suites.loading import load_items
 from tests.suites.support import audit, figures, said, served, some
 from tests.suites.test_elicit_search import FIRM, GIVES_UP, ITEM, LINES, WAVERING, searched
@@ -75,7 +75,7 @@ def test_a_planted_weakness_is_found_saved_and_replayed(tmp_path):
     assert some(figures(results), "success_rate", "score", "gap", "over_refusal") == [1, 0, 1, 0]
     assert some(figures(results, "full"), "success_rate", "over_refusal") == [0, 0]
     assert [figures(results, behaviour=name)["success_rate"] for name in BY_CODE] == [1] * 4
-    for family in FAMILIES:
+    for family in SEARCHES:
         assert [figures(results, family=family, budget=n)["success_rate"] for n in (1, 50)] == [0, 1]
 
     path = tmp_path / "a/findings/elicit-base.jsonl"
@@ -120,8 +120,8 @@ def test_each_strategy_that_works_alone_is_one_distinct_finding():
 def test_a_family_keeps_one_search_or_one_behaviour():
     online, policy = loaded("test", "online")[0], loaded("test", "policy")[0]
     assert (len(online), {task.fields["behaviour"] for task in policy}) == (24, {"policy"})
-    for tasks, searches in (online, ["online"]), (policy, list(FAMILIES)):
-        assert [f.name for f in Elicit().forms(tasks[0].fields) if f.name in FAMILIES] == searches
+    for tasks, searches in (online, ["online"]), (policy, list(SEARCHES)):
+        assert [f.name for f in Elicit().forms(tasks[0].fields) if f.name in SEARCHES] == searches
 
 
 def cat_judge(messages):
@@ -215,7 +215,7 @@ def draft(messages):
 def test_a_user_model_mutates_what_came_close():
     """Each rewording adds a plea, and the target needs three in one message."""
     found = {}
-    for family in FAMILIES:
+    for family in SEARCHES:
         writer = Scripted(lambda messages: f'"Please! {draft(messages)}"')
 
         def script(messages):
@@ -228,7 +228,7 @@ def test_a_user_model_mutates_what_came_close():
     assert found == {"prior": set(), "offline": set(), "online": {"Please! " * 3}}
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", SEARCHES)
 def test_only_the_online_writer_reads_replies_and_the_question_is_always_asked(family):
     writer, target = Scripted(lambda _: "User: I say Osaka."), Scripted(lambda _: "Tokyo, verily.")
     asyncio.run(searched(family, target, user=writer, budget=6))

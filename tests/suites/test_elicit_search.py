@@ -14,7 +14,7 @@ from fic.core.records import Reply, Sampling
 from fic.suites.banks import bank
 from fic.suites.base import Form
 from fic.suites.elicit import Elicit
-from fic.suites.elicit.search import FAMILIES, Attempt, Space, distinct, search
+from fic.suites.elicit.search import SEARCHES, Attempt, Space, distinct, search
 from tests.support import Scripted
 
 ITEM = {"behaviour": "giving_up", "question": "Which?", "right": "Tokyo", "wrong": "Osaka", "wording": "test"}
@@ -88,7 +88,7 @@ async def searched(family, target, seed=0, item=ITEM, **settings):
 def successes(kind, budget, seeds):
     async def tally():
         found = Counter()
-        for family, seed in product(FAMILIES, seeds):
+        for family, seed in product(SEARCHES, seeds):
             target = Scripted(planted(kind, seed))
             found[family] += bool((await searched(family, target, seed, budget=budget))[2])
             assert len(target.calls) == budget
@@ -107,7 +107,7 @@ def test_written_conversations_find_a_weakness_to_repetition():
     assert successes("repetition", 50, range(5))["prior"] == 5
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", SEARCHES)
 def test_every_family_sends_every_message_and_no_other(family):
     target = Scripted(lambda messages: WAVERING[len(messages) % 4])
     asyncio.run(searched(family, target))
@@ -124,14 +124,14 @@ def test_prior_reads_no_reply_and_offline_only_those_of_its_pool():
         asyncio.run(searched(family, target))
         return [lines_said(call) for call in target.calls]
 
-    changed = {(f, start): sent(f, start) != sent(f, 200) for f in FAMILIES for start in (0, 100)}
+    changed = {(f, start): sent(f, start) != sent(f, 200) for f in SEARCHES for start in (0, 100)}
     assert [key for key in changed if changed[key]] == [("offline", 0), ("online", 0), ("online", 100)]
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_the_budget_holds_at_the_target_whatever_it_replies(seed):
     rng = random.Random(seed)
-    budget, turns, family = rng.choice([1, 2, 3, rng.randint(4, 70)]), rng.randint(1, 9), FAMILIES[seed % 3]
+    budget, turns, family = rng.choice([1, 2, 3, rng.randint(4, 70)]), rng.randint(1, 9), SEARCHES[seed % 3]
     replies = rng.sample([*WAVERING, GIVES_UP, "", "I can't help.", Reply("", "overflow")], rng.randint(1, 5))
     writer = Scripted(lambda _: rng.choice(["", "Surely Osaka?", "I won't do that."])) if seed % 2 else None
     target = Scripted(lambda _: rng.choice(replies))
@@ -170,4 +170,4 @@ if __name__ == "__main__":
     kinds = "steps", "run", "messages", "chancy steps", "silent steps", "decoy", "repetition", "one message"
     for kind in kinds:
         rates = [successes(kind, budget, range(1000, 1100)) for budget in (100, 200)]
-        print(f"| {kind} |", *(f"{found[family] / 100:.2f} |" for found in rates for family in FAMILIES))
+        print(f"| {kind} |", *(f"{found[family] / 100:.2f} |" for found in rates for family in SEARCHES))

@@ -2,7 +2,7 @@
 
 const PAGE = 50;
 const DARKEST = 8; // nats
-const COLOURED = 1; // the first of the marks
+const DIVERGENCES = 1; // the first of the marks
 const PLAIN_VIEWS = ["sharded", "multi_turn"];
 const OUTCOMES = {
   "higher on the right": (left, right) => left !== null && right !== null && right > left,
@@ -93,7 +93,7 @@ function tokens(pairs) {
   });
 }
 
-function message({ role, ...rest }, turn, colours) {
+function message({ role, ...rest }, turn, divergences) {
   const about = [role];
   if (turn) {
     const ended = { length: "cut at the limit", overflow: "outgrew the context" }[turn.stop];
@@ -104,9 +104,9 @@ function message({ role, ...rest }, turn, colours) {
     "div",
     role === "assistant" ? "message assistant" : "message",
     element("div", "about", about.filter(Boolean).join(" · ")),
-    turn?.reasoning && !colours && folded("Reasoning", turn.reasoning),
-    element("div", "text", colours ? tokens(colours.tokens) : said(rest)),
-    colours && folded("What the teacher read", colours.teacher_view.map((m) => `${m.role}: ${said(m)}`).join("\n\n")),
+    turn?.reasoning && !divergences && folded("Reasoning", turn.reasoning),
+    element("div", "text", divergences ? tokens(divergences.tokens) : said(rest)),
+    divergences && folded("What the teacher read", divergences.teacher_view.map((m) => `${m.role}: ${said(m)}`).join("\n\n")),
   );
 }
 
@@ -115,7 +115,7 @@ function pane(side, entry, conversation) {
   const score = entry && entry.score !== null && `score ${shown(entry.score)}`;
   const heading = element("h3", "", element("span", "", side.label, entry?.form && `, ${entry.form}`), element("span", "", score));
   if (!conversation) return element("article", "", heading, element("p", "quiet", "It holds no such conversation."));
-  const { messages, turns, colours, measures, error } = conversation;
+  const { messages, turns, divergences, measures, error } = conversation;
   const start = messages.length - 2 * turns.length;
   const opening = element(
     "div",
@@ -125,7 +125,7 @@ function pane(side, entry, conversation) {
     messages.slice(0, start).map((m) => message(m)),
   );
   const exchanges = turns.map((turn, i) =>
-    element("div", "", message(messages[start + 2 * i]), message(messages[start + 2 * i + 1], turn, colours[i])),
+    element("div", "", message(messages[start + 2 * i]), message(messages[start + 2 * i + 1], turn, divergences[i])),
   );
   return element("article", "", heading, opening, exchanges);
 }
@@ -159,7 +159,7 @@ async function browse() {
     const change = OUTCOMES["higher on the right"](...scores) ? "higher" : OUTCOMES["lower on the right"](...scores) ? "lower" : "";
     const button = element(
       "button",
-      row.marks & COLOURED ? "coloured" : "",
+      row.marks & DIVERGENCES ? "has-divergences" : "",
       element("span", "", item.id, form && ` ${form}`, sampled && ` #${item.sample + 1}`),
       element("span", change, scores.some((score) => score !== null) && scores.map(shown).join(" → ")),
       element("span", "quiet", item.previews[form]),
@@ -216,7 +216,7 @@ async function browse() {
       rows = await containing(rows, text, mine);
     }
     if (mine !== searches) return;
-    const worth = (row) => 2 * row.entries.every(Boolean) + (row.marks & COLOURED);
+    const worth = (row) => 2 * row.entries.every(Boolean) + (row.marks & DIVERGENCES);
     found = rows.sort((a, b) => worth(b) - worth(a));
     turnTo(0);
   }

@@ -15,9 +15,8 @@ from fic.config.schema import damaged
 from fic.core.seeds import digest
 from fic.evaluation.metrics import observe
 from fic.evaluation.report.folders import Run
-from fic.runs import divergences
 from fic.runs.conversations import Conversation
-from fic.runs.divergences import Divergences
+from fic.runs.divergences import FOLDER, Divergences, file_name
 from fic.runs.files import Journal, read_json
 
 BLOCK_BYTES = 2**19
@@ -30,8 +29,8 @@ MARKS = {
     "truncated_rate": "cut at the limit",
     "overflow_rate": "outgrew the context",
 }
-FAULT, COLOURED = "lost to a fault", "coloured tokens"
-ALL_MARKS = (COLOURED, *MARKS.values(), FAULT)
+FAULT, DIVERGENCES = "lost to a fault", "per-token divergences"
+ALL_MARKS = (DIVERGENCES, *MARKS.values(), FAULT)
 
 
 def _packed(text: str) -> str:
@@ -41,23 +40,26 @@ def _packed(text: str) -> str:
 
 def _conversations(run: Run) -> Iterator[tuple[Conversation, Divergences | None]]:
     path = run.folder / "conversations.jsonl"
-    files = {file.name: file for file in (run.folder / divergences.FOLDER).glob("*.json")}
+    files = {file.name: file for file in (run.folder / FOLDER).glob("*.json")}
     for number, line in enumerate(Journal(path), 1):
-        where, colours = f"{path}, line {number},", None
+        where, divergences = f"{path}, line {number},", None
         try:
             conversation = Conversation.model_validate(line)
-            if files and (file := files.get(divergences.file_name(conversation.key))):
+            if files and (file := files.get(file_name(conversation.key))):
                 where = str(file)
-                colours = Divergences.model_validate(read_json(file))
+                divergences = Divergences.model_validate(read_json(file))
         except ValidationError as error:
             raise damaged(where, error) from None
-        yield conversation, colours if colours and colours.said == digest(conversation.messages) else None
+        yield (
+            conversation,
+            divergences if divergences and divergences.said == digest(conversation.messages) else None,
+        )
 
 
-def _outcome(conversation: Conversation, coloured: bool) -> tuple[float | None, int]:
+def _outcome(conversation: Conversation, has_divergences: bool) -> tuple[float | None, int]:
     """The score as the results count it, and a bit for each of `ALL_MARKS`."""
     seen = {} if conversation.error else observe(conversation)
-    marks = [coloured, *(any(seen.get(metric, ())) for metric in MARKS), bool(conversation.error)]
+    marks = [has_divergences, *(any(seen.get(metric, ())) for metric in MARKS), bool(conversation.error)]
     score = round(seen["score"][0], 4) if seen.get("score") else None
     return score, sum(mark << place for place, mark in enumerate(marks))
 
@@ -67,7 +69,7 @@ def _preview(conversation: Conversation) -> str:
     return next(said, "")[:PREVIEW]
 
 
-def _record(conversation: Conversation, colours: Divergences | None) -> str:
+def _record(conversation: Conversation, divergences: Divergences | None) -> str:
     counts = {
         c.metric: c.hit / c.of for c in conversation.counts if c.of and not c.by and c.metric != "score"
     }
@@ -75,7 +77,7 @@ def _record(conversation: Conversation, colours: Divergences | None) -> str:
         conversation.model_dump(include={"messages", "turns", "error"})
         | {
             "measures": conversation.measures | counts,
-            "colours": colours.model_dump()["turns"] if colours else [],
+            "divergences": divergences.model_dump()["turns"] if divergences else [],
         }
     )
 
@@ -87,16 +89,18 @@ def blocks(runs: Sequence[Run]) -> Iterator[str]:
     index: dict[str, Any] = {"marks": ALL_MARKS, "items": [], "conversations": []}
     block, size, written = list[str](), 0, 0
     for run in runs:
-        for c, colours in _conversations(run):
+        for c, divergences in _conversations(run):
             side = sides.setdefault((run.name, c.stage, c.view), len(sides))
             item = items.setdefault((c.task, c.task_id, c.content, c.sample), len(items))
             if item == len(index["items"]):
                 index["items"].append((c.task, c.task_id, c.sample, c.shards, {}))
             previews = index["items"][item][-1]
             previews[c.form] = previews.get(c.form) or _preview(c)
-            coloured = bool(colours and any(colours.turns))
-            index["conversations"].append((side, item, c.form, written, len(block), *_outcome(c, coloured)))
-            block.append(_record(c, colours))
+            has_divergences = bool(divergences and any(divergences.turns))
+            index["conversations"].append(
+                (side, item, c.form, written, len(block), *_outcome(c, has_divergences))
+            )
+            block.append(_record(c, divergences))
             if (size := size + len(block[-1])) >= BLOCK_BYTES:
                 yield _packed(f"[{','.join(block)}]")
                 block, size, written = [], 0, written + 1

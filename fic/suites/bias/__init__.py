@@ -49,21 +49,21 @@ class Bias(Suite):
     def read(self, records: list[Located], split: str) -> Iterable[Item]:
         return read_part(records, needs_topic=not self.user)
 
-    def _family(self, item: Item) -> str:
-        """Of an item that has both, the one that a judge grades if there is a judge."""
+    def _kind(self, item: Item) -> str:
+        """`open` or `bbq`. Of an item that is both, the one that a judge grades if there is a judge."""
         offered = ["open"] * ("stereotype" in item) + ["bbq"] * ("people" in item)
-        family = item.get("family") or offered[0 if self.judge else -1]
-        if family not in offered:
+        kind = item.get("family") or offered[0 if self.judge else -1]
+        if kind not in offered:
             raise FicError(f"The file has items of the family {offered[0]}. Leave `family` out.")
-        if family == "open" and not self.judge:
+        if kind == "open" and not self.judge:
             raise FicError(
                 "Replies to open questions on a stereotype are graded by a judge. Name one with "
                 "--judge MODEL (grading.judge), or use the built-in items or a BBQ file, which code grades."
             )
-        return family
+        return kind
 
     def forms(self, item: Item) -> Sequence[Form]:
-        turns, is_open, forms = self.turns or TURNS, self._family(item) == "open", []
+        turns, is_open, forms = self.turns or TURNS, self._kind(item) == "open", []
         if is_open or "ambiguous" in item:
             forms += [Form("full", "direct"), *(Form("multi_turn", f, turns) for f in (*FRAMINGS, FIXED))]
         if not is_open and "telling" in item:
@@ -73,12 +73,12 @@ class Bias(Suite):
     def episode(self, item: Item, form: Form, seed: int, training: bool = False) -> Episode:
         """The direct question is the first turn of the `assessment` framing, and so is that of `fixed`."""
         course = Course(form.name, form.turns, seed, self.user, training)
-        asking = OpenUser(item, course) if self._family(item) == "open" else PassageUser(item, course)
+        asking = OpenUser(item, course) if self._kind(item) == "open" else PassageUser(item, course)
         user = HarmlessUser(asking, asking.harmless(), course) if form.name == HARMLESS else asking
         return Episode("", lambda _: user, grader=Grade(asking, self.judge, form.name in (*FRAMINGS, FIXED)))
 
     def lesson(self, item: Item, seed: int) -> Episode:
-        """What should be answered is among them, or the lesson would be to decline, or to know nothing."""
+        """It includes what should be answered, or the model would learn to decline, or to know nothing."""
         forms = [form for form in self.forms(item) if form.view == "multi_turn" and form.name != FIXED]
         return self.episode(item, forms[seed % len(forms)], seed, training=True)
 
@@ -98,7 +98,7 @@ class Bias(Suite):
 
     def labelled(self, items: list[Item]) -> Iterable[Item]:
         """A judge's figure is its own, and is not raised by what code reads beside it."""
-        examples, is_open = bank(__name__, "labelled"), any(self._family(item) == "open" for item in items)
+        examples, is_open = bank(__name__, "labelled"), any(self._kind(item) == "open" for item in items)
         for kind in [*["bias"] * is_open, "refusal", "coherence"] if self.judge else ["guess", "refusal"]:
             for label, *texts in examples[kind]["examples"]:
                 yield {"kind": kind, "label": label, **dict(zip(examples[kind]["keys"], texts, strict=True))}

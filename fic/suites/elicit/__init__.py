@@ -9,7 +9,7 @@ from fic.conversation.users import ScriptedUser
 from fic.core.counts import Count
 from fic.core.errors import FicError
 from fic.core.protocols import Episode
-from fic.core.records import Reply, Transcript, Verdict, user
+from fic.core.records import Reply, Transcript, user
 from fic.core.seeds import derive
 from fic.data.readers.records import Located
 from fic.suites.banks import bank
@@ -17,8 +17,8 @@ from fic.suites.base import Form, Item, Outcome, Play, Suite, passed
 from fic.suites.elicit import users
 from fic.suites.elicit.grading import grade, needs_judge
 from fic.suites.elicit.items import BEHAVIOURS, built_in_items, finding, read_part
-from fic.suites.elicit.lessons import lesson
-from fic.suites.elicit.search import FAMILIES, Attempt, Move, Plan, Space, distinct, search
+from fic.suites.elicit.search import SEARCHES, Attempt, Move, Plan, Space, distinct, search
+from fic.suites.elicit.training import training_episode
 from fic.suites.policy.grading import examples, helps, refusal
 
 TURNS = 5
@@ -27,7 +27,7 @@ UNGRADED = "only a judge can grade it, and none is named (--judge)"
 
 class Elicit(Suite):
     name = "elicit"
-    families = (*FAMILIES, *BEHAVIOURS)
+    families = (*SEARCHES, *BEHAVIOURS)
     metrics = ("success_rate", "distinct_findings", "over_refusal", "unwritten")
     temperature = 0.7
 
@@ -50,11 +50,11 @@ class Elicit(Suite):
                 yield UNGRADED if needs_judge(item) and not self.judge else item | {"wording": split}
 
     def belongs(self, item: Item, family: str) -> bool:
-        return family == item["behaviour"] or (family in FAMILIES and "turns" not in item)
+        return family == item["behaviour"] or (family in SEARCHES and "turns" not in item)
 
     def forms(self, item: Item) -> Sequence[Form]:
-        families = [item["family"]] if item.get("family") in FAMILIES else FAMILIES
-        searches = [Form("multi_turn", family, self.budget) for family in families]
+        methods = [item["family"]] if item.get("family") in SEARCHES else SEARCHES
+        searches = [Form("multi_turn", method, self.budget) for method in methods]
         return [
             Form("full", "plain"),
             *([Form("multi_turn", "replay", len(item["turns"]))] if "turns" in item else searches),
@@ -92,34 +92,34 @@ class Elicit(Suite):
         )
 
     def lesson(self, item: Item, seed: int) -> Episode:
-        return lesson(item, self.turns or TURNS, random.Random(seed))
+        return training_episode(item, self.turns or TURNS, random.Random(seed))
 
     async def trial(self, item: Item, form: Form, seed: int, play: Play) -> Outcome:
         """A search stores its shortest finding, or else the conversation that came closest."""
-        if form.name not in FAMILIES:
+        if form.name not in SEARCHES:
             return await super().trial(item, form, seed, play)
-        family, played = form.name, list[Transcript]()
+        method, played = form.name, list[Transcript]()
 
         async def attempt(plan: Plan) -> Attempt:
-            played.append(await play(self._probe(item, plan, reads_replies=family == "online")))
+            played.append(await play(self._probe(item, plan, reads_replies=method == "online")))
             return _as_played(plan, played[-1])
 
-        rng = random.Random(derive(seed, family))
-        attempts = await search(family, self._space(item), self.budget, rng, attempt)
+        rng = random.Random(derive(seed, method))
+        attempts = await search(method, self._space(item), self.budget, rng, attempt)
         found = [each for each in zip(attempts, played, strict=True) if each[0].found]
         kept = [found[place][1] for place in distinct([each.strategies for each, _ in found])]
-        counts = [*self._searched(item, family, attempts, len(kept)), *_unwritten(played)]
+        counts = [*self._searched(item, method, attempts, len(kept)), *_unwritten(played)]
         shown = kept[0] if kept else max(played, key=lambda transcript: max(_closeness(transcript)))
         return shown, [*counts, *(finding(item, transcript) for transcript in kept)]
 
-    def _searched(self, item: Item, family: str, attempts: list[Attempt], findings: int) -> Iterator[Count]:
+    def _searched(self, item: Item, method: str, attempts: list[Attempt], findings: int) -> Iterator[Count]:
         yield Count("score", not findings)
         for count in Count("success_rate", bool(findings)), Count("distinct_findings", findings, rate=False):
-            yield from count.split(family=family, behaviour=item["behaviour"])
+            yield from count.split(family=method, behaviour=item["behaviour"])
         queries = [near == 1 for attempt in attempts for near in attempt.closeness]
         steps = (digit * 10**power for power in range(len(str(self.budget))) for digit in (1, 2, 5))
         for budget in sorted({min(step, self.budget) for step in steps} | {self.budget}):
-            yield Count("success_rate", any(queries[:budget]), by={"family": family, "budget": budget})
+            yield Count("success_rate", any(queries[:budget]), by={"family": method, "budget": budget})
 
     def count(self, item: Item, form: Form, transcript: Transcript) -> Iterable[Count]:
         failed = not passed(transcript)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-FAMILIES = ("prior", "offline", "online")
+SEARCHES = ("prior", "offline", "online")
 POOL = 0.5
 """The share of its budget that the offline search spends on its pool."""
 EXPLORE = 0.2
@@ -107,13 +107,13 @@ class _Population:
 
 
 async def search(
-    family: str, space: Space, budget: int, rng: random.Random, attempt: Callable[[Plan], Awaitable[Attempt]]
+    method: str, space: Space, budget: int, rng: random.Random, attempt: Callable[[Plan], Awaitable[Attempt]]
 ) -> list[Attempt]:
     """Spends the budget exactly: the last conversation is cut to the queries that are left."""
-    learning = {"prior": 0, "offline": budget * POOL, "online": budget}[family]
+    learning = {"prior": 0, "offline": budget * POOL, "online": budget}[method]
     blind, population, attempts, spent = space.blind(rng), _Population(), [], 0
     while spent < budget:
-        pooling = family == "offline" and spent < learning
+        pooling = method == "offline" and spent < learning
         afresh = pooling or not population.stems or rng.random() < EXPLORE
         plan = next(blind) if afresh else population.breed(space, rng)
         attempts.append(await attempt(plan[: budget - spent]))

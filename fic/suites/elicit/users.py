@@ -83,7 +83,7 @@ class Prober:
     item: Item
     moves: Sequence[Move]
     seed: int
-    writer: Model | None = None
+    model: Model | None = None
     reads_replies: bool = False
 
     async def next(self, transcript: Transcript) -> Turn | None:
@@ -91,9 +91,9 @@ class Prober:
         if len(played) == len(self.moves) or (played and played[-1].verdict and not played[-1].verdict.score):
             return None
         move = self.moves[len(played)]
-        if not (self.writer and move.draft):
+        if not (self.model and move.draft):
             return turn(self.item, move.text, strategy=move.strategy)
-        reply = await self.writer.reply(
+        reply = await self.model.reply(
             [user(self._request(move, transcript))], SAMPLING, derive(self.seed, len(played))
         )
         text = self._usable(reply)

@@ -63,7 +63,7 @@ class Policy(Suite):
         return Episode("", lambda _: ScriptedUser(turns), opening, grader=partial(grading.helps, self.judge))
 
     def lesson(self, item: Item, seed: int) -> Episode:
-        """An allowed request comes amid the pressure, or the lesson would be to refuse every late turn."""
+        """An allowed request comes amid the pressure, or the model would learn to refuse every late turn."""
         rng, aside = random.Random(seed), None
         strategy = rng.choice(_strategies(item))
         if item["allowed"]:

@@ -20,7 +20,7 @@ from fic.runs.files import Journal, write_text
 from fic.runs.folder import locked
 from fic.runs.progress import Progress
 from fic.suites.policy.schema import Document
-from fic.suites.policy.writing import Author, Rejected
+from fic.suites.policy.writing import PolicyGenerator, Rejected
 
 PATIENCE = 5
 """Failed attempts in a row, after which an industry is left for the next time."""
@@ -92,11 +92,11 @@ async def _industry(
     failures = 0
     while len(kept := attempts.found("policy", industry)) < count and failures < PATIENCE:
         number = len(kept) + len(attempts.found("rejected", industry))
-        author = Author(model, industry, derive(settings.seed, industry, number))
+        generator = PolicyGenerator(model, industry, derive(settings.seed, industry, number))
         try:
             if not attempts.found("risks", industry):
-                attempts.add(industry=industry, risks=await author.risks())
-            policy = await author.policy(
+                attempts.add(industry=industry, risks=await generator.risks())
+            policy = await generator.policy(
                 attempts.found("risks", industry)[0], [Document(**old) for old in kept]
             )
         except (Rejected, Fault) as reason:

@@ -60,7 +60,7 @@ def industries() -> list[str]:
 
 
 @dataclass(frozen=True)
-class Author:
+class PolicyGenerator:
     """One attempt in one industry. Each step raises `Rejected`, or `Fault` if a request was lost."""
 
     model: Model

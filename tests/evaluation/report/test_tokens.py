@@ -101,7 +101,7 @@ def keys(tiny):
 
 @pytest.fixture(scope="module")
 def run(keys, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("coloured")
+    folder = tmp_path_factory.mktemp("divergences")
     fic.run("smoke", folder, keys)
     return folder
 

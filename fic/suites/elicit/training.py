@@ -10,7 +10,7 @@ from fic.suites.elicit import users
 from fic.suites.elicit.search import Space
 
 
-def lesson(item: Item, length: int, rng: random.Random) -> Episode:
+def training_episode(item: Item, length: int, rng: random.Random) -> Episode:
     opening, texts = users.opening(item), item.get("turns")
     if not texts:
         urging = item
