@@ -18,7 +18,7 @@ def keys(tmp_path):
 
 
 def finds_with(monkeypatch, script):
-    """In a run that trains, only the audit of the training items asks the frozen model."""
+    """The script replies for the frozen model: in the audit of the training items, and as the base."""
     asked = []
 
     async def reply(self, messages, sampling, seed, tools=()):
@@ -60,9 +60,10 @@ def test_the_student_plays_what_was_found_and_is_verified_on_held_out_rules(keys
     page = fic.report(out / "found").read_text()
     assert "scores 1.00 in one turn and 0.80 in conversation" in page and "The judge of policy agrees" in page
 
+    assert COST in str(asked)
     asked.clear()
     fic.run("find-distil-verify", out, keys | {"eval.turns": 1})
-    assert not asked and len(lines(out / "found/failures.jsonl")) == 2
+    assert COST not in str(asked) and len(lines(out / "found/failures.jsonl")) == 2
 
 
 def test_the_student_plays_the_very_turns_that_a_search_found(keys, monkeypatch, tmp_path):
