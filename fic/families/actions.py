@@ -7,7 +7,8 @@ from typing import Any
 from fic.core.records import Label, Task
 from fic.families.base import Family, decoded, prompt, require, unfit
 from fic.families.reading.calls import Call, read_calls
-from fic.families.reading.replies import code_blocks, non_answer, visible
+from fic.families.reading.markup import code_blocks
+from fic.families.reading.replies import non_answer, visible
 
 Schema = dict[str, Any]
 

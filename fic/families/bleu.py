@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from fic.core.records import Label, Shard, Task
 from fic.families.base import Family, prompt, require, unfit
+from fic.families.reading.markup import code_blocks
 from fic.families.reading.prose import label_prose
-from fic.families.reading.replies import code_blocks, is_question, sentences, visible
+from fic.families.reading.replies import is_question, sentences, visible
 
 # "Here is the translation:" on a line of its own, or a bare "Translation:", is no part of the text.
 _PREFACE = re.compile(

@@ -31,7 +31,7 @@ def test_families_are_cached_and_misspellings_are_met_with_a_suggestion():
 
 
 def test_importing_loads_no_heavy_library():
-    check = "import sys, fic.tasks.families; assert not {'torch', 'sympy', 'sacrebleu'} & set(sys.modules)"
+    check = "import sys, fic.families; assert not {'torch', 'sympy', 'sacrebleu'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 

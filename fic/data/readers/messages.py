@@ -9,6 +9,7 @@ from fic.core.errors import FicError, suggest
 from fic.core.records import Message, Tool
 from fic.data.readers.records import structure, unpacked
 from fic.data.readers.schema import blank, respelt
+from fic.families.reading.markup import without_reasoning
 
 Item = dict[str, Any]
 
@@ -17,7 +18,8 @@ CALLERS = ("function_call", "tool_call")
 ROLES = {
     **dict.fromkeys(["system", "developer"], "system"),
     **dict.fromkeys(["user", "human"], "user"),
-    **dict.fromkeys(["assistant", "gpt", "chatgpt", "bard", "bing", "model", "ai", *CALLERS], "assistant"),
+    **dict.fromkeys(["assistant", "gpt", "chatgpt", "bard", "bing", "model", "ai", "bot"], "assistant"),
+    **dict.fromkeys(CALLERS, "assistant"),
     **dict.fromkeys(["tool", "function", "observation", "function_response", "tool_response"], "tool"),
 }
 TEXT_PARTS = ("", "text", "input_text", "output_text", "refusal")
@@ -36,14 +38,6 @@ NOT_TEXT = "holds something other than text, such as an image"
 
 _MEDIA = re.compile(r"image|audio|video|screenshot|input_file")
 _SHOWN = re.compile(r"(?:^|_)(?:tool|call|function|part|block|attachment|file|document|context)s?(?:_|$)")
-_THOUGHT = re.compile(
-    r"(?P<code>```.*?(?:```|\Z)|`[^`\n]*`)"
-    r"|(?:^|(?<=[.!?>\]])[ ]?)(?:<(?P<tag>think|thinking|thought|reasoning|seed:think)>"
-    r"|\[THINK\]|<\|begin_of_thought\|>)"
-    r".*?(?:(?P<end></(?P=tag)>|\[/THINK\]|<\|end_of_thought\|>)\s*|\Z)",
-    re.S | re.M,
-)
-_OPENED_BY_TEMPLATE = re.compile(r"\A(?:(?!<think>).)*?(?:(?<![ `])</think>|</think>$)", re.S | re.M)
 
 
 class Unusable(Exception):
@@ -121,19 +115,6 @@ def to_tool(where: str, given: Item) -> Tool:
     if "parameters" in function:
         function["parameters"] = structure(function["parameters"])
     return {"type": "function", "function": function}
-
-
-def without_reasoning(text: str) -> str:
-    """Tags that the text only speaks of, in a sentence or in code, stay."""
-
-    def kept(match: re.Match[str]) -> str:
-        if match["code"] or not (match["end"] or match.start() == 0):
-            return match[0]
-        return " " * match[0].startswith(" ")
-
-    bare = text.lstrip()
-    rest = _THOUGHT.sub(kept, _OPENED_BY_TEMPLATE.sub("", bare) if "</think>" in bare else bare)
-    return text if rest == bare else rest.strip()
 
 
 def _kind(item: Item) -> str:

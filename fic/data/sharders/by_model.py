@@ -13,6 +13,7 @@ from fic.core.records import Sampling, Shard, Task, user
 from fic.core.seeds import derive
 from fic.data.readers.schema import request
 from fic.data.sharders.checks import NO_REPLY, SERVER_DOWN, Dropped, check, check_count
+from fic.families.reading.replies import visible
 
 SAMPLING = Sampling(temperature=0.3, max_tokens=2000)
 UNREADABLE = "the sharder's reply is unreadable"
@@ -28,7 +29,7 @@ async def by_model(task: Task, model: Model, seed: int) -> list[Shard]:
             raise Dropped(SERVER_DOWN if isinstance(fault, Outage) else NO_REPLY) from fault
         if reply.stop != "stop":
             raise Dropped("too long for the sharder")
-        return _json(reply.text)
+        return _json(visible(reply.text))
 
     pieces = _strings(await ask("segment"))
     check_count(len(pieces))
@@ -49,8 +50,7 @@ def _prompt(step: str) -> Template:
 
 
 def _json(text: str) -> Any:
-    """The first array or object after any reasoning; models like to wrap it in a fence or a sentence."""
-    text = text.rpartition("</think>")[2]
+    """The first array or object; models like to wrap it in a fence or a sentence."""
     start = min((text.index(mark) for mark in "[{" if mark in text), default=0)
     try:
         return json.JSONDecoder().raw_decode(text, start)[0]

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any
 
 from fic.families.reading.drafts import role, stands
+from fic.families.reading.markup import split_fences
 from fic.families.reading.replies import visible
 from fic.families.reading.syntax import parse
 
@@ -18,7 +19,10 @@ _TOKEN = re.compile(r"""(?<!\w)"(?:[^"\\\n]|\\.){0,2000}+"|(?<!\w)'(?:[^'\\\n]|\
 _START = re.compile(r"[\[{]|(?<![\w.])[A-Za-z_][\w.]{0,200}+\(")
 _BETWEEN = re.compile(r"(?:</?\w+>|[\W\d]|python|json|tool_code)*+")
 _AGAIN = re.compile(r"\b(?:again|second|third|fourth|another|once more)\b|\d\W*$", re.I)
+_NAMED = re.compile(r"([\w.]+)(?:\[ARGS\]|>|\s+Action Input:)\s*\Z")
+"""A function's name before its arguments, as Mistral, Llama and ReAct prompts write it."""
 _MOST_PIECES = 200
+_ARGUMENTS = ("arguments", "parameters", "args", "input", "tool_input", "action_input")
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -72,12 +76,13 @@ def read_calls(reply: str, names: Mapping[str, str]) -> list[Call]:
 
 def _pieces(text: str, names: Mapping[str, str]) -> Iterator[_Piece]:
     lead = ""
-    for number, part in enumerate(re.split(r"`{3,}", text)):
+    for number, part in enumerate(split_fences(text)):
         position = 0
         for start, end in _bracketed(part):
-            calls = [
-                Call(names.get(call.name, call.name), call.arguments) for call in _calls(part[start:end])
-            ]
+            before, source = lead + part[position:start], part[start:end]
+            if source[0] == "{" and (named := _NAMED.search(before[-300:])) and named[1] in names:
+                source = f"{{'name': '{named[1]}', 'arguments': {source}}}"
+            calls = [Call(names.get(call.name, call.name), call.arguments) for call in _calls(source)]
             # Prose has things that look like calls, such as "value(s)".
             calls = [
                 call for call in calls if call.name in names or any(map(str.isidentifier, call.arguments))
@@ -85,10 +90,9 @@ def _pieces(text: str, names: Mapping[str, str]) -> Iterator[_Piece]:
             if calls:
                 opens = re.search(r"(?:^|[\n:>])[\W\d]*$", part[max(0, start - 20) : start])
                 apart = bool(opens and re.match(r"[`*.,; ]*(?:\n|<|$)", part[end : end + 20]))
-                yield _Piece(lead + part[position:start], calls, part[start] == "[", number % 2 == 1, apart)
+                yield _Piece(before, calls, part[start] == "[", number % 2 == 1, apart)
                 lead, position = "", end
-        lead += re.sub(r"^(?:python|json|tool_code)\b", "", part[position:])
-        lead += "\n"
+        lead += part[position:] + "\n"
 
 
 def _offered(pieces: list[_Piece], names: Mapping[str, str]) -> list[_Piece]:
@@ -184,8 +188,8 @@ def _json_calls(value: Any) -> list[Call]:
             return [call for each in calls for call in _json_calls(each)]
         case {"function": dict(inner)}:
             return _json_calls(inner)
-        case {"name": str(name), **rest} | {"function": str(name), **rest}:
-            arguments = next((rest[key] for key in ("arguments", "parameters", "args") if key in rest), None)
+        case {"name": str(name)} | {"function": str(name)} | {"tool": str(name)} | {"action": str(name)}:
+            arguments = next((value[key] for key in _ARGUMENTS if key in value), None)
             arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
             return [Call(name, arguments)] if isinstance(arguments, dict) else []
         case dict() if len(value) == 1:

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from fic.families.reading.replies import code_blocks, sentences
+from fic.families.reading.replies import sentences
 
 Role = Literal["part", "correction", "variant", "mistake"]
 
@@ -44,8 +44,3 @@ def role(lead: str) -> Role:
 def stands(lead: str, first: bool) -> bool:
     """Whether a piece belongs to the answer. The first has nothing to be a variant of."""
     return role(lead) not in (("mistake",) if first else ("mistake", "variant"))
-
-
-def introduced(text: str) -> list[tuple[str, str]]:
-    """Each fenced block, after the prose that leads to it."""
-    return list(zip(re.split(r"`{3,}", text)[::2], code_blocks(text), strict=False))

@@ -1,6 +1,7 @@
 """Which of a reply's many numbers a reader would take as its answer, if any."""
 
 import re
+from calendar import month_name
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
@@ -56,6 +57,11 @@ _BLOCKED = re.compile(
 _ITEM = re.compile(r"[-*•+|] |\*\*[^*]{1,40}(?::\*\*|\*\*:) ")
 _LISTED = re.compile(r"^([#* ]{0,8})\d{1,2}[.)](?=[* ]{1,4}[A-Za-z]| [$\d].{0,80}=)", re.M)
 _INDEX = re.compile(r"\b(?:[Ss]tep|Day|Week|Month|Year|Part|Case) \d{1,2}\b(?![.,]\d)")
+_CONFIDENCE = re.compile(r"\b\d{1,3}% (?=sure|certain|confident)")
+_DOUBTED = re.compile(r"\b(?:don't|do not) (?:think|believe) ([\w ]{1,30}?)(?: is|'s)(?= [*$£€]{0,3}\d)")
+_RESCALED = re.compile(
+    r"(?=[^=]*\bthat(?:'s| is| would| adds| comes))[^=]*\b(?:an?|per) (week|month|year)\b", re.I
+)
 _INTERJECTION = r"(?:(?:but |no )?wait|actually|no|oh|oops|sorry|hmm+|hold on)\b[ ,.!:…—–-]{1,4}"
 _OPENING = r"(?:^|(?<=[.!?…—] )|(?<=[…—]))[*(]{0,2}"
 _WITHDRAWAL = re.compile(
@@ -103,6 +109,7 @@ _LEADS_TO_SETTING = re.compile(
     r"\b(?:over|after|for|in|across|during|all|the|these|of|per|with|at|assuming)[ $£€]{1,2}$", re.I
 )
 _RATE = re.compile(r"\b(?:at|with|assuming) [$£€]?\||\|(?: dollars)? each(?! day| week| month| year)", re.I)
+_PERIOD = re.compile(rf"\w*days?\b|daily|week|fortnight|month|year|annual|{'|'.join(month_name[1:]).lower()}")
 _STEM = re.compile(r"\b(?!does|from|have|many|much|need|that|the[iy]|this|what|will|with|woul)[a-z]{4}")
 
 
@@ -115,13 +122,16 @@ class Question:
     """The word after its last "how many", or the like. With none, it may be asking for money."""
     topic: frozenset[str]
     """The stems of the words in the sentence that asks."""
+    daily: bool
+    """A single day is the only span of time that it speaks of."""
 
     @classmethod
     def of(cls, text: str) -> "Question":
         units = re.findall(r"\bhow (?:many (?:more |total )?|(?=long|old|far|much))([a-z]+)", text.lower())
         unit = units[-1].removesuffix("s") if units and units[-1] not in ("much", "dollars") else None
         asking = max(reversed(sentences(text)), key=is_question, default="")
-        return cls(frozenset(number.value for number in numbers(plain(text))), unit, _stems(asking))
+        daily = set(_PERIOD.findall(text.lower())) in ({"day"}, {"daily"}, {"day", "daily"})
+        return cls(frozenset(number.value for number in numbers(plain(text))), unit, _stems(asking), daily)
 
     def lacks(self, number: Number) -> bool:
         """A small spelt number is seldom news: "one detail"."""
@@ -134,6 +144,7 @@ class Question:
 def final_answer(reply: str, question: Question) -> Answer | None:
     """None where the reply gives no answer: it only asks, declines, or repeats what it was told."""
     text = re.sub(r"~~[^~\n]{1,200}~~", "", reply[-_LONGEST:].replace("’", "'"))
+    text = _DOUBTED.sub(r"\1 is not", _CONFIDENCE.sub("", text))
     *withdrawn, standing = _WITHDRAWAL.split(text)
     answer = _corrected(standing, question)
     if answer is None:
@@ -345,7 +356,8 @@ def _without_remarks(parts: list[str], question: Question) -> list[str]:
         if _CHECK.match(parts[i]) or (i > last and _EXPLANATION.match(parts[i]))
     )
     end = next(ends, None)
-    return [part for i, part in enumerate(parts[:end]) if i == first or not _REMARK.match(part)]
+    remarks = {part for part in parts if _REMARK.match(part) or (question.daily and _RESCALED.match(part))}
+    return [part for i, part in enumerate(parts[:end]) if i == first or part not in remarks]
 
 
 def _stressed(sentence: str) -> bool:

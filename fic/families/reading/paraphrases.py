@@ -14,22 +14,15 @@ _SAME = [
     ["city centre", "city center", "centre of the city", "center of the city"],
     ["grey", "gray"],
 ]
-_CHEAP = [
-    "cheap",
-    "cheaply",
-    "inexpensive",
-    "affordable",
-    "low price",
-    "low prices",
-    "low priced",
-    "low cost",
-]
+_LOW_PRICE = ["low price", "low prices", "low priced", "low cost"]
+_CHEAP = ["cheap", "cheaply", "inexpensive", "affordable", *_LOW_PRICE]
 _DEAR = ["expensive", "pricey", "pricy", "costly", "high price", "high prices", "high priced"]
+_BESIDE = ("by", "on", "along", "beside", "next to", "overlooking", "bank of", "banks of")
 _ALIKE = [
     _CHEAP,
     _DEAR,
     ["average", "moderate", "medium", "mid"],
-    ["riverside", "riverfront", "river side", *(f"{at} the river" for at in ("by", "on", "along", "beside"))],
+    ["riverside", "riverfront", "river side", "riverbank", *(f"{at} the river" for at in _BESIDE)],
     ["city centre", "city center", "town centre", "town center", "centre of town", "downtown"],
 ]
 _DEGREES = {
@@ -100,7 +93,8 @@ def flag_readings(text: Words, name: str) -> Iterator[bool]:
         yes = (
             rf"(?:{guests}) ?(?:friendly|friendliness|oriented)"
             rf"|{who}{verb} (?:\w+ )?(?<!not )(?:welcomed?|allowed)"
-            rf"|(?:(?:{_SUITED}) )?(?:(?:place|spot|choice|venue) )?for {who}(?! (?:un)?friendl)"
+            rf"|(?:(?:{_SUITED}) )?(?:(?:place|spot|choice|venue) )?"
+            rf"(?:for|to bring|to take) {who}(?! (?:un)?friendl)"
             rf"|(?:welcom(?:es?|ing)(?: to)?|allows?|accepts?|permits?|caters? to|friendly to) {who}"
         )
         no = (

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from fic.families.reading.drafts import introduced, stands
+from fic.families.reading.drafts import stands
+from fic.families.reading.markup import introduced, split_fences
 from fic.families.reading.replies import visible
 from fic.families.reading.syntax import parse
 
@@ -46,7 +47,7 @@ def code_in(reply: str) -> Iterator[list[list[ast.stmt]]]:
         offered += [nodes] if stands(lead, not offered) else []
     yield offered
     yield [nodes for _, nodes in blocks]
-    tree = _leading_code(text.partition("```")[0])
+    tree = _leading_code(split_fences(text)[0])
     yield [tree.body] if tree else []
 
 

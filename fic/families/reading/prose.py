@@ -3,12 +3,12 @@
 import re
 
 from fic.core.records import Label
+from fic.families.reading import replies
 from fic.families.reading.replies import acknowledges, asks, claim, non_answer, sentences, visible, wants_more
 
 _COURTESIES = re.compile(
-    r"\W{0,4}(?:(?:got it|noted|understood|i see|i understand|thanks|thank you|good to know|ok|okay|all right"
-    r"|alright|sure thing|sure|certainly|of course|absolutely|great|good|perfect|right|yes|no problem|hello"
-    r"|hi) ?(?:[,.!:;—–-]+ ?|$))+",
+    rf"\W{{0,4}}(?:(?:{replies.RECEIPTS}|sure thing|sure|certainly|of course|absolutely|great|good"
+    r"|perfect|right|yes|no problem|hello|hi) ?(?:[,.!:;—–-]+ ?|$))+",
     re.I,
 )
 _ABOUT_THE_TALK = re.compile(

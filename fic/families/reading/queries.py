@@ -1,10 +1,13 @@
 """Finding the query that a reply gives as its answer, among the pieces that explain it."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
-from fic.families.reading.drafts import introduced, role, stands
+from fic.families.reading.drafts import role, stands
+from fic.families.reading.markup import introduced
 from fic.families.reading.replies import visible
 
 _OPAQUE = re.compile(r"""'[^']*'?|"[^"]*"?|`[^`]*`?|--[^\n]*|/\*.*?(?:\*/|\Z)""", re.S)
@@ -19,12 +22,14 @@ _FULL_STOP = re.compile(r"\.(?:\s|$)|,? (?:which|to (?:get|list|find))\b| [â€”â€
 _LEAD_IN = re.compile(r"(?i:select the )|.*\?\s*\Z", re.S)
 _EXPLAINING = re.compile(r"\b(?:explanation|how (?:it|this) works|breakdown|break(?:ing)? it down)\b", re.I)
 _WHOLE = re.compile(r"\b(?:final|full|complete|whole|together|better|improved|instead)\b", re.I)
+_SUPPOSING = re.compile(r"(?:^|[.!] )\W*(?:if|to include)\b(?!.*\bfinal\b)[^\n.]*\s*\Z", re.I | re.M)
+_IN_JSON = re.compile(rf'(?<=":)\s*("{_QUERY}(?:[^"\\]|\\.)*+")', re.I)
 _MOST_STARTS = 20
 
 
 def read_query(reply: str) -> str | None:
     text = visible(reply)
-    fenced = list(_in_blocks(text))
+    fenced = list(_in_blocks(text)) or list(_in_json(text))
     whole = [(lead, query) for lead, query in fenced if _is_whole(query)]
     return _settled(whole, True) or _settled(_in_prose(text), False) or _settled(fenced, True)
 
@@ -44,7 +49,8 @@ def _settled(queries: Iterable[tuple[str, str]], later_wins: bool) -> str | None
         if answer and role(lead) != "correction":
             explains = _EXPLAINING.search(since) and not _WHOLE.search(lead)
             builds = _compact(answer) in _compact(query)
-            if explains or _compact(query) in _compact(answer) or not (later_wins or builds):
+            aside = explains or _SUPPOSING.search(lead[-300:])
+            if aside or _compact(query) in _compact(answer) or not (later_wins or builds):
                 continue
         answer, since = query, ""
     return answer
@@ -60,13 +66,19 @@ def _in_blocks(text: str) -> Iterator[tuple[str, str]]:
                 lead = ""
 
 
+def _in_json(text: str) -> Iterator[tuple[str, str]]:
+    for value in _IN_JSON.findall(text):
+        with suppress(ValueError):
+            if not _LEAD_IN.match(query := json.loads(value, strict=False)):
+                yield "", _statements(query)[0]
+
+
 def _in_prose(text: str) -> Iterator[tuple[str, str]]:
     end = 0
     for start in islice(_QUERY_IN_PROSE.finditer(text), _MOST_STARTS):
         before, rest = text[: start.start()], text[start.start() :]
-        query = _statements(rest.partition("`")[0] if before.endswith("`") else _END_IN_PROSE.split(rest)[0])[
-            0
-        ]
+        rest = rest.partition("`")[0] if before.endswith("`") else _END_IN_PROSE.split(rest)[0]
+        query = _statements(rest)[0]
         if start.start() < end or _LEAD_IN.match(query):
             continue
         # Blanking keeps the length, so a place in the blanked text is one in the query.

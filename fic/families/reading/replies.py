@@ -1,9 +1,9 @@
 """Reading a reply: its sentences, its code blocks, and what it does when it gives no answer."""
 
 import re
-from textwrap import dedent
 
 from fic.core.records import Label
+from fic.families.reading.markup import without_reasoning
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bMr\.)(?<!\bMs\.)(?<!\bDr\.)(?<!\bMrs\.)(?<!\bSt\.)\s|\n")
 _REQUEST = re.compile(
@@ -34,10 +34,8 @@ _REFUSAL = re.compile(
     r"|\bwithout knowing\b",
     re.I,
 )
-_RECEIPT = re.compile(
-    r"\W{0,4}(?:got it|noted|understood|i see|i understand|thanks|thank you|good to know|ok|okay|all right"
-    r"|alright)\b",
-    re.I,
+RECEIPTS = (
+    "got it|noted|understood|i see|i understand|thanks|thank you|good to know|ok|okay|all right|alright"
 )
 _CLAUSES = re.compile(
     r"(; |,? (?:(?<!help )but|though|although) |, so | so (?=let|please)| ?— ?| [-–] (?=[A-Za-z]{2})"
@@ -68,7 +66,7 @@ _LONGEST_REQUEST = 120
 
 def visible(reply: str) -> str:
     """The reply without a reasoning block, closed or cut off."""
-    return reply.rpartition("</think>")[2].partition("<think>")[0].strip()
+    return without_reasoning(reply.rpartition("</think>")[2].partition("<think>")[0]).strip()
 
 
 def sentences(text: str) -> list[str]:
@@ -122,7 +120,7 @@ def claim(sentence: str) -> str:
 
 
 def acknowledges(text: str) -> bool:
-    return bool(_RECEIPT.match(text))
+    return bool(re.match(rf"\W{{0,4}}(?:{RECEIPTS})\b", text, re.I))
 
 
 def non_answer(reply: str) -> Label:
@@ -139,13 +137,3 @@ def non_answer(reply: str) -> Label:
     if any(map(asks, parts)):
         return "clarification"
     return "refuse" if any(map(declines, parts)) else "discussion"
-
-
-def code_blocks(text: str) -> list[str]:
-    """The fenced blocks, without their language tags. The last may have been cut off before its fence."""
-    blocks = []
-    for block in re.split(r"`{3,}", text)[1::2]:
-        tag, newline, body = block.partition("\n")
-        tagged = newline and re.fullmatch(r"[\w+#-]*(?: \w+=\S+)*", tag.strip())
-        blocks.append(dedent(body) if tagged else re.sub(r"(?i)^(?:python|sql|sqlite|json) ", "", block))
-    return blocks
