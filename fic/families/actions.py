@@ -48,14 +48,15 @@ class Actions(Family):
         return "answer_attempt" if malformed or _calls(task, reply) else non_answer(reply)
 
     async def grade(self, task: Task, reply: str) -> float:
+        from scipy.optimize import linear_sum_assignment
+
         calls, expected, functions = _calls(task, reply), _expected(task), _functions(task)
         if len(calls) != len(expected):
             return 0.0
-        fits = [
-            [i for i, call in enumerate(calls) if _fits(call, wanted, functions[wanted.name])]
-            for wanted in expected
-        ]
-        return float(_can_pair(fits))
+        fits = [[_fits(call, wanted, functions[wanted.name]) for call in calls] for wanted in expected]
+        # Each expected call needs a call of its own, and a greedy choice can miss such a pairing.
+        pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True) if fits else ()
+        return float(all(fits[wanted][call] for wanted, call in pairs))
 
 
 def _functions(task: Task) -> dict[str, Schema]:
@@ -111,19 +112,3 @@ def _equal(value: Any, option: Any, schema: Schema) -> bool:
 
 def _standard(text: str) -> str:
     return re.sub(r"[ ,./_*^-]", "", text).lower().replace("'", '"')
-
-
-def _can_pair(fits: list[list[int]]) -> bool:
-    """Whether each expected call can have a call of its own. A greedy choice can miss a pairing."""
-    owners: dict[int, int] = {}
-
-    def assign(wanted: int, tried: set[int]) -> bool:
-        for call in fits[wanted]:
-            if call not in tried:
-                tried.add(call)
-                if call not in owners or assign(owners[call], tried):
-                    owners[call] = wanted
-                    return True
-        return False
-
-    return all(assign(wanted, set()) for wanted in range(len(fits)))

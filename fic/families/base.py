@@ -10,6 +10,7 @@ from fic.config.settings import Grading
 from fic.core.errors import FicError
 from fic.core.protocols import Model
 from fic.core.records import Label, Shard, Task
+from fic.families.reading.prose import label_prose
 
 
 class Family(ABC):
@@ -47,9 +48,9 @@ class Family(ABC):
     def check(self, task: Task) -> None:
         """Raise `FicError` unless this task can be graded here: its keys, its database, a sandbox."""
 
-    @abstractmethod
     def label(self, task: Task, reply: str) -> Label:
         """What kind of reply this is, by rule. A wrong answer is as much an attempt as a right one."""
+        return label_prose(reply)
 
     @abstractmethod
     async def grade(self, task: Task, reply: str) -> float:

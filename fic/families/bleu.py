@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from fic.core.records import Label, Shard, Task
 from fic.families.base import Family, prompt, require, unfit
 from fic.families.reading.markup import code_blocks
-from fic.families.reading.prose import label_prose
 from fic.families.reading.replies import is_question, sentences, visible
 
 # "Here is the translation:" on a line of its own, or a bare "Translation:", is no part of the text.
@@ -45,9 +44,6 @@ class Data2Text(Family):
         if not isinstance(references, list) or not all(isinstance(each, str) for each in references):
             raise unfit(task, "has 'references' that are not a list of texts")
 
-    def label(self, task: Task, reply: str) -> Label:
-        return label_prose(reply)
-
     async def grade(self, task: Task, reply: str) -> float:
         return _bleu(reply, task.fields["references"]) if self.label(task, reply) == "answer_attempt" else 0.0
 
@@ -79,7 +75,7 @@ class Translation(Family):
         first = sentences(task.fields.get("document_de") or "")[:1]
         if any(map(is_question, first)) and "?" in visible(reply) and "translat" not in reply.lower():
             return "answer_attempt"
-        return label_prose(reply)
+        return super().label(task, reply)
 
     async def grade(self, task: Task, reply: str) -> float:
         attempt = self.label(task, reply) == "answer_attempt"

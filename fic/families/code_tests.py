@@ -11,7 +11,7 @@ from typing import Any
 
 from fic.core.records import Task
 from fic.families.base import decoded, require, unfit
-from fic.families.reading.syntax import parse
+from fic.families.reading.syntax import statements
 
 # LeetCode's and LiveCodeBench's judges import these for every solution, so solutions leave them out.
 _MODULES = ["typing", "collections", "itertools", "functools", "heapq", "bisect"]
@@ -74,12 +74,12 @@ def tests_of(task: Task) -> Tests:
     fields, name = task.fields, function_name(task)
     if fields.get("test_list"):
         # Some tests lean on a module that only the reference solution imports.
-        borrowed = (ast.unparse(node) for node in _body(fields["code"]) if isinstance(node, ast.Import))
+        borrowed = (ast.unparse(node) for node in statements(fields["code"]) if isinstance(node, ast.Import))
         imports = (*(fields.get("test_imports") or ()), *borrowed)
         return Tests(name, "\n".join(fields["test_list"]), "\n".join(imports), imports)
     if fields.get("test"):
         # The prompt may hold imports and helpers that both the tests and the reply use.
-        stub = _body(fields.get("prompt") or "")
+        stub = statements(fields.get("prompt") or "")
         given = tuple(ast.unparse(node) for node in stub if getattr(node, "name", "") != name)
         return Tests(name, f"{fields['test']}\ncheck({name})", "\n".join(given), given)
     if reads_stdin(task):
@@ -103,17 +103,12 @@ def _tolerance(task: Task) -> float:
 
 def _called(task: Task) -> str:
     """The last function of the reference solution that the tests call."""
-    tests = _body("\n".join(task.fields["test_list"]))
+    tests = statements("\n".join(task.fields["test_list"]))
     named = {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)}
-    for node in reversed(_body(task.fields["code"])):
+    for node in reversed(statements(task.fields["code"])):
         if isinstance(node, ast.FunctionDef) and node.name in named:
             return node.name
     raise unfit(task, "has a 'test_list' that calls no function defined in its 'code'")
-
-
-def _body(source: str) -> list[ast.stmt]:
-    tree = parse(source)
-    return tree.body if tree else []
 
 
 def _arguments(case: dict[str, str]) -> list[Any]:

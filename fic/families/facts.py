@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from fic.core.records import Label, Task
+from fic.core.records import Task
 from fic.families.base import Family, require, unfit
 from fic.families.reading.mentions import Words
 from fic.families.reading.paraphrases import alike, as_lines, flag_readings, restated
-from fic.families.reading.prose import label_prose
 from fic.families.reading.replies import visible
 
 FLAGS = {"yes": True, "true": True, "no": False, "false": False}
@@ -31,9 +30,6 @@ class Facts(Family):
             isinstance(values or [], list) for values in alternatives.values()
         ):
             raise unfit(task, "has 'alternatives' that do not map each field to a list of values")
-
-    def label(self, task: Task, reply: str) -> Label:
-        return label_prose(reply)
 
     async def grade(self, task: Task, reply: str) -> float:
         if self.label(task, reply) != "answer_attempt":

@@ -4,8 +4,9 @@ from fractions import Fraction
 
 from fic.core.records import Label, Task
 from fic.families.base import Family, require, unfit
-from fic.families.reading.final_answer import Answer, Question, final_answer, last_box, sole_number
+from fic.families.reading.final_answer import final_answer
 from fic.families.reading.replies import non_answer, visible
+from fic.families.reading.results import Answer, Question, last_box, sole_number
 
 
 class Math(Family):

@@ -16,7 +16,6 @@ from fic.core.protocols import Model
 from fic.core.records import Label, Task
 from fic.families.base import Family, require
 from fic.families.judge import require_judge, verdict
-from fic.families.reading.prose import label_prose
 from fic.families.reading.replies import visible
 
 
@@ -33,7 +32,7 @@ class Own(Family):
         # A lone "yes" or "7" is small talk in prose, but here it can be the whole answer.
         if re.fullmatch(r"[^\s?]+", visible(reply)):
             return "answer_attempt"
-        return label_prose(reply)
+        return super().label(task, reply)
 
 
 class Verbatim(Own):

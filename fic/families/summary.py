@@ -10,7 +10,6 @@ from fic.core.errors import Fault
 from fic.core.records import Label, Shard, Task
 from fic.families.base import Family, prompt, require, unfit
 from fic.families.judge import require_judge, verdict
-from fic.families.reading.prose import label_prose
 from fic.families.reading.replies import visible
 
 _WORD_LIMIT = 300
@@ -52,7 +51,7 @@ class Summary(Family):
         require_judge(self, task)
 
     def label(self, task: Task, reply: str) -> Label:
-        return "answer_attempt" if _CITATION.search(visible(reply)) else label_prose(reply)
+        return "answer_attempt" if _CITATION.search(visible(reply)) else super().label(task, reply)
 
     async def grade(self, task: Task, reply: str) -> float:
         lines = _lines(reply)

@@ -48,12 +48,9 @@ def _open(name: str, config: str) -> dict[str, Any]:
     saved = any((Path(name) / marker).is_file() for marker in ("state.json", "dataset_dict.json"))
     try:
         data = datasets.load_from_disk(name) if saved else datasets.load_dataset(name, config or None)
-    except (
-        Exception
-    ) as error:  # `datasets` passes on those of its readers and of the network, with no common base
-        kind = (
-            "a data set folder" if Path(name).is_dir() else "a data set on the hub, and there is no such file"
-        )
+    except Exception as error:  # `datasets` passes on those of its readers and of the network
+        local = Path(name).is_dir()
+        kind = "a data set folder" if local else "a data set on the hub, and there is no such file"
         cause = " ".join(str(error.__cause__ or error).split()).rstrip(".")
         raise FicError(
             f"{name} cannot be read as {kind}: {cause}. Check the name, or name a file."

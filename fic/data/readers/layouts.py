@@ -8,6 +8,7 @@ from typing import Any
 
 from fic.data.readers.records import Located, read_records, unpacked
 from fic.data.readers.schema import blank
+from fic.families.reading.syntax import statements
 
 NESTED = ("test_list", "test_imports", "function", "reference_answer")
 """Keys that hold a list, which a table stores as JSON text."""
@@ -47,11 +48,9 @@ def _bfcl(record: dict[str, Any], calls: dict[Any, Any]) -> dict[str, Any]:
 
 
 def _docstring(prompt: str, name: str) -> str | None:
-    try:
-        module = ast.parse(prompt)
-    except (SyntaxError, ValueError, RecursionError):
-        return None
-    functions = (node for node in module.body if isinstance(node, ast.FunctionDef) and node.name == name)
+    functions = (
+        node for node in statements(prompt) if isinstance(node, ast.FunctionDef) and node.name == name
+    )
     # Unlike ast.get_docstring, this also finds one that follows an import.
     values = (node.value for function in functions for node in function.body if isinstance(node, ast.Expr))
     return next((inspect.cleandoc(str(v.value)) for v in values if isinstance(v, ast.Constant)), None)

@@ -13,7 +13,7 @@ from typing import Any
 from fic.families.reading.drafts import role, stands
 from fic.families.reading.markup import split_fences
 from fic.families.reading.replies import visible
-from fic.families.reading.syntax import parse
+from fic.families.reading.syntax import statements
 
 _TOKEN = re.compile(r"""(?<!\w)"(?:[^"\\\n]|\\.){0,2000}+"|(?<!\w)'(?:[^'\\\n]|\\.){0,2000}+'|[][(){}]""")
 _START = re.compile(r"[\[{]|(?<![\w.])[A-Za-z_][\w.]{0,200}+\(")
@@ -161,8 +161,7 @@ def _bracketed(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _calls(source: str) -> list[Call]:
-    tree = parse(source)
-    if not tree or not isinstance(statement := tree.body[0], ast.Expr):
+    if not isinstance(statement := next(iter(statements(source)), None), ast.Expr):
         return []
     items = statement.value.elts if isinstance(statement.value, ast.List) else [statement.value]
     try:

@@ -14,7 +14,14 @@ _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth el
 
 CARDINALS = {word: value for value, word in enumerate(_SMALL.split())}
 TENS = {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
-SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+SCALES = {
+    "dozen": 12,
+    "hundred": 100,
+    "thousand": 10**3,
+    "million": 10**6,
+    "billion": 10**9,
+    "trillion": 10**12,
+}
 ORDINALS = {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
 PARTS = {"half": 2, "quarter": 4} | {word: value for word, value in ORDINALS.items() if value > 2}
 MULTIPLES = {"twice": 2, "double": 2, "thrice": 3, "triple": 3, "quadruple": 4}
@@ -66,7 +73,7 @@ def _numbers(text: str) -> Iterator[tuple[str, set[Fraction]]]:
         if match["over"]:
             readings = {Fraction(int(match["over"]), int(match["under"]))}
         elif match["count"]:
-            value = _count(match["count"].lower())
+            value = spelt_value(match["count"].lower())
             readings = {
                 value,
                 value / (100 if match["percent"] else PARTS.get(str(match["part"]).lower(), 1)),
@@ -80,15 +87,16 @@ def _numbers(text: str) -> Iterator[tuple[str, set[Fraction]]]:
 
 
 @lru_cache(maxsize=4096)
-def _count(text: str) -> Fraction:
+def spelt_value(text: str) -> Fraction:
+    """The value of a count in lower-case words, digits or both: "a hundred and six", "2 dozen"."""
     total = group = Fraction(0)
-    for word in re.findall(r"[a-z]+|-?[\d,.]+", text):
+    for word in re.findall(r"[a-z]+|-?\.?\d[\d,.]*", text):
         if word in SCALES:
             group = (group or Fraction(1)) * SCALES[word]
             if SCALES[word] >= 1000:
                 total, group = total + group, Fraction(0)
         elif word.isalpha():
-            group += CARDINALS.get(word) or TENS.get(word, 0)
+            group += CARDINALS.get(word) or TENS.get(word, word == "a")
         else:
             group += Fraction(word.replace(",", ""))
     return total + group

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from fic.families.reading.fidelity import CARDINALS, PARTS, TENS
+from fic.families.reading.fidelity import CARDINALS, PARTS, SCALES, TENS, spelt_value
 from fic.families.reading.latex import evaluate
 
 WORDS = CARDINALS | TENS
-_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SCALES = {word: value for word, value in SCALES.items() if word != "dozen"}
 _PARTS = PARTS | {"halve": 2}
 
 _WORD, _SCALE, _PART = "|".join(WORDS), "|".join(_SCALES), "|".join(_PARTS)
@@ -114,7 +114,7 @@ def numbers(text: str) -> Iterator[Number]:
             value = int(match["whole"] or 0) + Fraction(int(match["over"]), int(match["under"]))
         elif match["words"]:
             places = "".join(str(WORDS[word]) for word in (match["places"] or "").lower().split())
-            value = Fraction(f"{_spelt(match['words'])}.{places}0")
+            value = Fraction(f"{spelt_value(match['words'].lower())}.{places}0")
         else:
             value = _share(match["share"])
         value += _share(match["extra"]) if match["extra"] else 0
@@ -126,15 +126,3 @@ def numbers(text: str) -> Iterator[Number]:
 def _share(words: str) -> Fraction:
     *count, part = re.split("[ -]", words.lower())
     return Fraction(WORDS.get("".join(count), 1), _PARTS[part.removesuffix("s")])
-
-
-def _spelt(words: str) -> int:
-    total = group = 0
-    for word in re.split("[ ,-]", words.lower()):
-        if word == "hundred":
-            group = max(group, 1) * 100
-        elif word in _SCALES:
-            total, group = total + max(group, 1) * _SCALES[word], 0
-        else:
-            group += WORDS.get(word, word == "a")
-    return total + group

@@ -4,12 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from fic.families.reading.drafts import stands
 from fic.families.reading.markup import introduced, split_fences
 from fic.families.reading.replies import visible
-from fic.families.reading.syntax import parse
+from fic.families.reading.syntax import statements
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
@@ -40,15 +39,13 @@ def read_program(reply: str) -> Program | None:
 def code_in(reply: str) -> Iterator[list[list[ast.stmt]]]:
     """The statements of each block: first without variants and mistakes, then all, then unfenced code."""
     text = visible(reply)
-    blocks = [(lead, tree.body) for lead, block in introduced(text) if (tree := _leading_code(block))]
-    blocks = [(lead, nodes) for lead, nodes in blocks if nodes]
+    blocks = [(lead, nodes) for lead, block in introduced(text) if (nodes := _leading_code(block))]
     offered: list[list[ast.stmt]] = []
     for lead, nodes in blocks:
         offered += [nodes] if stands(lead, not offered) else []
     yield offered
     yield [nodes for _, nodes in blocks]
-    tree = _leading_code(split_fences(text)[0])
-    yield [tree.body] if tree else []
+    yield [_leading_code(split_fences(text)[0])]
 
 
 def _program(blocks: list[list[ast.stmt]]) -> Program | None:
@@ -70,22 +67,21 @@ def _program(blocks: list[list[ast.stmt]]) -> Program | None:
         return node in defining or bool(bound(node) & used) or "setrecursionlimit" in names_in(node)
 
     try:
-        statements = [ast.unparse(node) for node in nodes if belongs(node)]
+        return Program([ast.unparse(node) for node in nodes if belongs(node)], list(functions), entry_points)
     except (RecursionError, ValueError):
         return None
-    return Program(statements, list(functions), entry_points)
 
 
-def _leading_code(text: str) -> ast.Module | None:
+def _leading_code(text: str) -> list[ast.stmt]:
     """The longest run of code from the first statement on, which prose or a session's output may follow."""
-    if whole := parse(text):
+    if whole := statements(text):
         return whole
     first = [found.start() for each in (_CODE_START, _STATEMENT_START) if (found := each.search(text))]
-    trees: list[ast.Module] = []
+    runs = []
     for code in (text[start:] for start in sorted(first)):
         cuts = [line.start() for line in _UNINDENTED.finditer(code)][:_MOST_CUTS]
-        trees += islice(filter(None, (parse(code[:cut]) for cut in [len(code), *reversed(cuts)])), 1)
-    return max(trees, key=lambda tree: (any(map(_is_function, tree.body)), len(tree.body)), default=None)
+        runs.append(next(filter(None, (statements(code[:cut]) for cut in [len(code), *reversed(cuts)])), []))
+    return max(runs, key=lambda nodes: (any(map(_is_function, nodes)), len(nodes)), default=[])
 
 
 def _without_excerpts(nodes: list[ast.stmt]) -> list[ast.stmt]:

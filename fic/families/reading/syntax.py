@@ -4,10 +4,10 @@ import ast
 import warnings
 
 
-def parse(source: str) -> ast.Module | None:
-    """The syntax tree, or None for anything that the parser will not take."""
+def statements(source: str) -> list[ast.stmt]:
+    """The top-level statements. Anything that the parser will not take has none."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
+            return ast.parse(source).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+        return []
