@@ -183,7 +183,7 @@ def _call(node: ast.expr) -> list[Call]:
 
 def _json_calls(value: Any) -> list[Call]:
     match value:
-        case {"tool_calls": [*calls]}:
+        case {"tool_calls": calls} | {"function_calls": calls} | {"calls": calls} if isinstance(calls, list):
             return [call for each in calls for call in _json_calls(each)]
         case {"function": dict(inner)}:
             return _json_calls(inner)

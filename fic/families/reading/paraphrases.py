@@ -7,12 +7,20 @@ from functools import lru_cache
 
 from fic.families.reading.mentions import Words
 
+_UNITS = (
+    "kg kilogram kilo, lb lbs pound, oz ounce, km kilometre kilometer, cm centimetre centimeter, "
+    "mm millimetre millimeter, ml millilitre milliliter, ft foot feet, min minute, hr hour, gb gigabyte"
+)
 _SAME = [
     ["less than", "under", "below", "cheaper than"],
     ["more than", "over", "above", "upwards of"],
     ["centre", "center"],
-    ["city centre", "city center", "centre of the city", "center of the city"],
+    ["city centre", "city center", "centre of the city", "center of the city", "heart of the city"],
     ["grey", "gray"],
+    *(
+        [short, *names, *(f"{name}s" for name in names)]
+        for short, *names in map(str.split, _UNITS.split(","))
+    ),
 ]
 _LOW_PRICE = ["low price", "low prices", "low priced", "low cost"]
 _CHEAP = ["cheap", "cheaply", "inexpensive", "affordable", *_LOW_PRICE]
@@ -128,5 +136,5 @@ def _swapped(value: str, groups: list[list[str]]) -> Iterator[str]:
     for group in groups:
         # "Over" is "more than" only before an amount.
         amount = r"(?= [$£€]?\d)" * group[0].endswith("than")
-        if found := re.search(rf"\b(?:{'|'.join(group)})\b{amount}", value):
+        if found := re.search(rf"(?<![a-z])(?:{'|'.join(group)})\b{amount}", value):
             yield from (value.replace(found[0], other) for other in group)

@@ -75,8 +75,8 @@ _CUE = re.compile(
     re.I,
 )
 _PRAISED = re.compile(
-    rf"{_NOUN}\)?(?: is| seems| would be|:| [-–—])? \(?(?:the )?(?:correct|right|best|answer|it is\W*$|[✓✔✅]"
-    r"|fits|should (?:handle|take|get))",
+    rf"{_NOUN}\)?(?: is| seems| would be|:| [-–—])? \(?(?:the )?(?:correct|right|best|answer"
+    r"|(?:it is|yes)\W*$|[✓✔✅]|fits|should (?:handle|take|get))",
     re.I,
 )
 _DENIAL = (
@@ -125,6 +125,7 @@ _TIDYING = [
     (r"\\(?:text|textbf|mathrm)\{([^{}]{0,200})\}", r"\1"),
     (r"\\boxed\{([^{}]{0,200})\}|<(?:answer|label)>\s*([^<]{0,200})</\w+>", r"\nAnswer: \1\2\n"),
     (r"</?\w{1,20}>", " "),
+    (r"(?im)^\| ?([^|\n]{1,80}?) *\| *(yes|no) *\|.*$", r"\1: \2"),  # a table that ticks off each choice
 ]
 _JOINING = [
     (rf"\*\*(?=[(\"]?{_SIGN})", _BOLD),
