@@ -12,11 +12,11 @@ warm_start:
   batch: 4
   learning_rate: 0.0003
   max_tokens: 16  # an answer's opening is enough to teach when to answer
-distil:  # these settings have not been measured
-  conversations: 64
+distil:
+  conversations: 80
   round: 32
   batch: 4
-  learning_rate: 0.0002
+  learning_rate: 0.00015
   temperature: 0
   max_tokens: 320
   divergence: forward_kl

@@ -65,14 +65,14 @@ class Size:
             )
             adapted = add_adapter(model, lora) if lora else model
         text = config.get_text_config()
-        hidden, wide = text.hidden_size, 2 if getattr(text, "hidden_act", None) == "silu" else 4
+        hidden = text.hidden_size
         return cls(
             weights,
             sum(weight.numel() for weight in adapted.parameters() if weight.requires_grad),
             sum(weight.numel() for weight in ends),
             text.num_hidden_layers,
             hidden,
-            10 * hidden + wide * getattr(text, "intermediate_size", 4 * hidden),
+            10 * hidden + 4 * getattr(text, "intermediate_size", 4 * hidden),
             hardware.token_values(text),
             stored_bytes,
         )
