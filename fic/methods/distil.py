@@ -71,7 +71,8 @@ class Distillation(Method):
             return rollout.skipped(TOO_LONG)
 
         if chooses:
-            rollout.examples.extend(self._choices(transcript, random.Random(seed)))
+            answer = rollout.examples[-1].reply
+            rollout.examples.extend(self._choices(transcript, answer, renderer.lead, random.Random(seed)))
         if settings.retention_weight and picked(number, settings.single_turn_share):
             reply = await generator.reply(view, settings.sampling, derive(seed, "single"), episode.tools)
             if reply.reply_ids:
@@ -118,12 +119,15 @@ class Distillation(Method):
         weight = settings.waiting_weight * settings.choice_weight
         return bool(sharded and weight and self.questions and not settings.every_turn)
 
-    def _choices(self, transcript: Transcript, rng: random.Random) -> Iterator[Example]:
+    def _choices(
+        self, transcript: Transcript, answer: list[int], lead: list[int], rng: random.Random
+    ) -> Iterator[Example]:
         """At each turn, for or against the student's own question, or else one of the warm start's."""
         for index, exchange in enumerate(transcript.exchanges):
             if (reply := exchange.reply).reply_ids:
-                ids = reply.reply_ids if is_question(reply) else rng.choice(rng.choice(self.questions)).reply
-                yield choice(reply.prompt_ids, ids, not exchange.turn.learn, index)
+                own = is_question(reply) and reply.reply_ids[: len(lead)] == lead  # with no reasoning
+                question = reply.reply_ids if own else rng.choice(rng.choice(self.questions)).reply
+                yield choice(reply.prompt_ids, question, answer, lead, not exchange.turn.learn, index)
 
     async def _fails(
         self, teacher: Generator, episode: Episode, transcript: Transcript, index: int, seed: int

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from fic.config.settings import Training
+from fic.models.forward import shared_length
 from fic.training.method import Example, Term, Tokens
 
 
@@ -17,13 +18,17 @@ def cross_entropy(student_logits: Tensor, teacher_logits: None, tokens: Tokens) 
     return torch.nn.functional.softplus(torch.where(tokens.avoid, log_odds, -log_odds))
 
 
-def choice(prompt: list[int], question: list[int], asks: bool, turn: int) -> Example:
-    """A reply's first token settles whether it asks, and is lost in a mean over all tokens.
+def choice(
+    prompt: list[int], question: list[int], answer: list[int], lead: list[int], asks: bool, turn: int
+) -> Example:
+    """One token settles whether a reply asks, and is lost in a mean over all tokens.
 
-    To answer is to begin in any other way. Which word the teacher begins with would be mostly noise.
+    It is the first of the question's text, after the template's `lead`; or, if the answer reasons, the first
+    of the lead that the answer lacks. To answer is to go on in any other way. Which word the teacher begins
+    with would be mostly noise.
     """
-    term = "chooses_to_ask" if asks else "chooses_to_answer"
-    return Example(term, prompt, question[:1], avoid=not asks, turn=turn)
+    term, at = "chooses_to_ask" if asks else "chooses_to_answer", shared_length(lead, answer)
+    return Example(term, prompt + question[:at], question[at : at + 1], avoid=not asks, turn=turn)
 
 
 def choice_terms(settings: Training, scale: float = 1) -> dict[str, Term]:

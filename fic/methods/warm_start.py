@@ -107,9 +107,11 @@ class WarmStartSft(Method):
             taught.append(Example("supervised", answer.prompt_ids, answer.reply_ids))
         rollout.examples.extend(taught)
         if settings.choice_weight and (questions := [e.reply for e in taught if e.asks]):
-            rollout.examples.extend(
-                choice(e.prompt, e.reply if e.asks else questions[-1], e.asks, e.turn) for e in taught
-            )
+            for e in taught:
+                question = e.reply if e.asks else questions[-1]
+                rollout.examples.append(
+                    choice(e.prompt, question, answer.reply_ids, teacher.renderer.lead, e.asks, e.turn)
+                )
         if answer.stop != "stop":
             rollout.notes.append("an answer was cut at max_tokens, so only its opening is taught")
         return rollout

@@ -1,5 +1,6 @@
 """A model behind an OpenAI-compatible server, spelt `NAME@URL`."""
 
+import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -11,10 +12,10 @@ import httpx
 from fic.config.settings import Chat, Compute, Recipe
 from fic.core.errors import Fault, FicError, suggest
 from fic.core.extensions import is_code
-from fic.core.records import Message, Reply, Sampling, Tool
+from fic.core.records import Message, Reply, Sampling, Tool, user
 from fic.models.connection import EXAMPLE, Address, BadReply, Connection
 from fic.models.named import NamedModel
-from fic.models.parsing import split_reasoning
+from fic.models.parsing import as_call, opened_before, split_reasoning
 
 NEUTRAL = {"top_k": -1, "min_p": 0.0, "repetition_penalty": 1.0, "repeat_penalty": 1.0}
 """Left unsaid, these come from llama.cpp's defaults, or in vLLM from the checkpoint's generation config."""
@@ -29,6 +30,9 @@ STOPS: dict[str, Literal["stop", "length", "overflow"]] = {
     **dict.fromkeys(("model_length", "model_context_window_exceeded"), "overflow"),
 }
 """Each `finish_reason` that is the model's doing. Under any other, the reply may be cut anywhere."""
+
+PROBE = {"messages": [user("Reply with the word OK.")], "max_tokens": 1000, "seed": 0}
+"""A request that leaves a reasoning model time to finish."""
 
 _LIMIT = r"max_(?:completion_|new_|output_)?tokens"
 _OVERFLOW = re.compile(
@@ -82,6 +86,8 @@ class Served(NamedModel):
         self._unknown: set[str] = set()  # fields that this server has refused
         self._own_top_p: bool | None = None  # known once a request has succeeded
         self._says_why = False  # whether it has ever given a finish_reason
+        self._opening: str | None = None  # the mark with which its template opens the reasoning, once known
+        self._probing = asyncio.Lock()
 
     async def aclose(self) -> None:
         await self._server.aclose()
@@ -98,9 +104,35 @@ class Served(NamedModel):
             "seed": seed,
             **NEUTRAL,
             **self._template,
-            **({"tools": list(tools)} if tools else {}),
         }
-        return await self._server.retrying(self._complete, request)
+        offer = {"tools": list(tools)} if tools else {}
+        reply = await self._server.retrying(self._complete, request | offer)
+        if reply.reasoning:  # some servers leave a copy in the text
+            return replace(reply, text=split_reasoning(opened_before(reply.text) + reply.text)[1])
+        return await self._without_reasoning(reply, request)
+
+    async def _without_reasoning(self, reply: Reply, request: dict[str, Any]) -> Reply:
+        """For a server that leaves the reasoning in the text."""
+        if reply.text.startswith("thought\n"):  # Gemma's channel, without its special tokens
+            raise Fault(
+                f"{self.address.url} dropped the mark that ends the model's reasoning. "
+                "Start it with a reasoning parser"
+            )
+        opening = opened_before(reply.text)
+        if opening or (reply.stop == "stop" and self._opening is None):
+            self._opening = opening
+        reasoning, text = split_reasoning(opening + reply.text)
+        if reply.stop != "stop" and text and text == reply.text and await self._opens_reasoning(request):
+            reasoning, text = text.strip(), ""
+        return replace(reply, text=text, reasoning=reasoning)
+
+    async def _opens_reasoning(self, request: dict[str, Any]) -> bool:
+        """Only a finished reply shows it. If there has been none, one is asked for."""
+        async with self._probing:
+            if self._opening is None:
+                probed = await self._server.retrying(self._complete, request | PROBE)
+                self._opening = self._opening or opened_before(probed.text)
+        return bool(self._opening)
 
     async def _complete(self, request: dict[str, Any]) -> Reply:
         """One try. It sends the request again only to leave out what the server's refusal names."""
@@ -183,14 +215,12 @@ def _read(response: httpx.Response) -> tuple[Reply, str | None, int]:
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part["type"] == "text")
         text = (content or "").encode(errors="replace").decode()  # a lone surrogate could not be stored
-        opened = "</think>" in text and "<think>" not in text  # some templates open the reasoning themselves
-        thought, text = split_reasoning(f"<think>{text}" if opened else text)
         reply = Reply(
             text,
             prompt_tokens=int(usage.get("prompt_tokens") or 0),
             reply_tokens=int(usage.get("completion_tokens") or 0),
-            tool_calls=[_call(i, call) for i, call in enumerate(message.get("tool_calls") or [])],
-            reasoning=str(message.get("reasoning_content") or message.get("reasoning") or thought),
+            tool_calls=[as_call(i, call) for i, call in enumerate(message.get("tool_calls") or [])],
+            reasoning=str(message.get("reasoning_content") or message.get("reasoning") or ""),
         )
         # Some servers count reasoning in the total alone.
         total = max(reply.prompt_tokens + reply.reply_tokens, int(usage.get("total_tokens") or 0))
@@ -199,13 +229,3 @@ def _read(response: httpx.Response) -> tuple[Reply, str | None, int]:
     if content is None and not (reply.tool_calls or reply.reasoning) and STOPS.get(finish or "") == "stop":
         raise BadReply("sent null content")
     return reply, finish, total
-
-
-def _call(index: int, call: dict[str, Any]) -> dict[str, Any]:
-    """Some servers give the arguments as an object, or give no id."""
-    arguments = call["function"].get("arguments", {})
-    function = {
-        "name": call["function"]["name"],
-        "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
-    }
-    return {"id": call.get("id") or f"call{index:05}", "type": "function", "function": function}

@@ -14,7 +14,7 @@ from fic.config.settings import Chat
 from fic.core.errors import Fault, FicError, suggest
 from fic.core.records import Message, Reply, Tool, system, user
 from fic.core.seeds import digest
-from fic.models.parsing import split_reasoning, split_tool_calls
+from fic.models.parsing import REASONING, ReplyParser, left_open
 from fic.models.source import ModelFiles
 from fic.models.tokenizer import read_tokenizer, tokenizer_digests
 
@@ -52,6 +52,7 @@ class Renderer:
         try:
             self._check_template_args()
             after_reply = self._apply([user("?"), Reply(MARK).message()], add_generation_prompt=False)
+            before_reply = self._apply([user("?")])
         except TemplateError as error:
             raise FicError(
                 f"The chat template of {files.name} cannot render a plain chat: {error}"
@@ -65,9 +66,16 @@ class Renderer:
             raise FicError(f"The model {files.name} has no token that ends a reply.")
         self.end_of_turn: int = ends[0]
         self.stop_ids = frozenset([self.end_of_turn, *stops])
+        self.lead = self._encode(_lead(before_reply, after_reply))
+        """The ids that come before the text of a reply with no reasoning: an empty block, or a channel."""
         self.has_system_role = self._shows([system(MARK), user("?")])
         self.takes_neighbours = self._shows([user(MARK), user("?")])
+        self.takes_empty_replies = self._shows([user("?"), Reply("").message(), user(MARK)])
         self.has_tools = self._shows([user("?")], [{"type": "function", "function": _EXAMPLE_TOOL}])
+        self._parser = ReplyParser(self.tokenizer)
+        if self._parser.uses_template:  # it may have been made for another chat template than this one
+            _, text, _ = self._parser.parse(self._encode(before_reply), self.lead + self._encode(MARK), ())
+            self._parser.uses_template = text.strip() == MARK
 
     @cached_property
     def identity(self) -> str:
@@ -92,7 +100,7 @@ class Renderer:
 
     def _reasons(self, variables: set[str]) -> bool:
         prompt = self.tokenizer.apply_chat_template([user("?")], tokenize=False, add_generation_prompt=True)
-        return "reasoning_effort" in variables or prompt.rstrip().endswith("<think>")
+        return "reasoning_effort" in variables or bool(left_open(prompt))
 
     def _apply(self, messages: Sequence[Message], **options: Any) -> Any:
         options = {"tokenize": False, "add_generation_prompt": True, **self.template_args, **options}
@@ -113,6 +121,8 @@ class Renderer:
         adapted = [_for_template(message) for message in messages]
         if not self.has_tools:
             adapted = _tools_as_text(adapted, tools)
+        if not self.takes_empty_replies:  # reasoning that was cut short leaves one
+            adapted = [m if m["content"] or "tool_calls" in m else {**m, "content": " "} for m in adapted]
         if not self.has_system_role:
             adapted = _join_neighbours([user(m["content"]) if m["role"] == "system" else m for m in adapted])
         return adapted if self.takes_neighbours else _join_neighbours(adapted)
@@ -143,8 +153,8 @@ class Renderer:
         # render a finished turn otherwise than it opens one.
         tail = whole[len(prompt) :]
         ids = tail[: tail.index(self.end_of_turn)] if self.end_of_turn in tail else []
-        if whole[: len(prompt)] != prompt or self.tokenizer.decode(ids).strip() != text.strip():
-            ids = self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
+        if self.lead or whole[: len(prompt)] != prompt or self.tokenizer.decode(ids).strip() != text.strip():
+            ids = self.lead + self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)
         if len(prompt) + len(ids) >= self.context:
             return Reply("", "overflow", len(prompt))
         return Reply(text, "stop", len(prompt), len(ids) + 1, [], "", prompt, [*ids, self.end_of_turn])
@@ -153,11 +163,7 @@ class Renderer:
         """The reply that the sampled `ids` make."""
         finished = bool(ids) and ids[-1] in self.stop_ids
         full = len(prompt) + len(ids) >= self.context
-        text = self.tokenizer.decode(ids[: len(ids) - finished], skip_special_tokens=True)
-        # Some templates open the reasoning themselves.
-        opened = "<think>" if self.tokenizer.decode(prompt[-8:]).rstrip().endswith("<think>") else ""
-        reasoning, text = split_reasoning(opened + text)
-        text, calls = split_tool_calls(text) if tools else (text, [])
+        reasoning, text, calls = self._parser.parse(prompt, ids[: len(ids) - finished], tools)
         return Reply(
             text,
             "stop" if finished else "overflow" if full else "length",
@@ -171,6 +177,15 @@ class Renderer:
 
 
 _EXAMPLE_TOOL = {"name": MARK, "description": "?", "parameters": {"type": "object", "properties": {}}}
+
+
+def _lead(prompt: str, whole: str) -> str:
+    """What lies between `prompt` and the reply `MARK` in `whole`. It closes reasoning that `prompt` opens."""
+    between = whole[len(prompt) :].partition(MARK)[0] if whole.startswith(prompt) else ""
+    closer = REASONING.get(left_open(prompt), "")
+    if closer not in between:
+        return closer
+    return between if between.strip() else ""  # a space alone belongs to the first word's token
 
 
 def _for_template(message: Message) -> Message:

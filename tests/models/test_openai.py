@@ -95,6 +95,15 @@ CALL = {"id": "call00000", "type": "function", "function": {"name": "f", "argume
         (completion("<think>Hm</think> Yes"), Reply("Yes", reasoning="Hm")),
         (completion("<think>Hm", "length"), Reply("", "length", reasoning="Hm")),
         (completion("Hm</think> Yes"), Reply("Yes", reasoning="Hm")),
+        (completion("<think>Hm</think> Yes", reasoning="Hm"), Reply("Yes", reasoning="Hm")),
+        (completion("[THINK]Hm[/THINK]Yes"), Reply("Yes", reasoning="Hm")),
+        (completion("[THINK]Hm", "length"), Reply("", "length", reasoning="Hm")),
+        (completion("<|channel>thought\nHm<channel|>Yes"), Reply("Yes", reasoning="Hm")),
+        (completion("analysismaybe 7assistantfinalIt is 9."), Reply("It is 9.", reasoning="maybe 7")),
+        (completion("analysismaybe 7", "length"), Reply("", "length", reasoning="maybe 7")),
+        (completion("finalIt is 9."), Reply("It is 9.")),
+        (completion("analysis shows 9"), Reply("analysis shows 9")),
+        (completion("finally, <think> is a tag"), Reply("finally, <think> is a tag")),
         (completion(None, refusal="No."), Reply("No.")),
         (completion([{"type": "thinking"}, {"type": "text", "text": "Yes"}]), Reply("Yes")),
         (completion("Half \ud83d"), Reply("Half ?")),
@@ -109,7 +118,29 @@ CALL = {"id": "call00000", "type": "function", "function": {"name": "f", "argume
 def test_what_the_model_did_is_read_and_not_retried(response, expected):
     with Server(lambda _: response) as server:
         assert ask(server.spec) == expected
-    assert len(server.requests) == 1
+    assert [request["messages"] for request in server.requests].count(HELLO) == 1
+
+
+@pytest.mark.parametrize(
+    ("finished", "expected"),
+    [("Hm</think>OK", Reply("", "length", reasoning="maybe 7")), ("OK", Reply("maybe 7", "length"))],
+)
+@pytest.mark.parametrize("seen", [False, True])
+def test_a_cut_reply_is_all_reasoning_where_the_template_opens_it(finished, expected, seen):
+    def script(request):
+        return completion("maybe 7", "length") if request["messages"] == HELLO else finished
+
+    with Server(script, faults=[completion(finished)] * seen) as server:
+        assert ask(server.spec, times=3) == expected
+    assert len(server.requests) == 3 + (not seen)
+
+
+def test_reasoning_whose_end_a_server_hides_is_not_graded():
+    with (
+        Server(lambda _: "thought\nmaybe 7It is 9.") as server,
+        pytest.raises(Fault, match="reasoning parser"),
+    ):
+        ask(server.spec)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +239,7 @@ def test_a_prompt_that_fits_is_answered_in_the_room_that_is_left(finish, stop):
     refusal = error(400, "'max_tokens' or 'max_completion_tokens' is too large: the context length is 64.")
     with Server(lambda request: refusal if "max_tokens" in request else completion("Hi", finish)) as server:
         assert ask(server.spec, times=2) == Reply("Hi", stop)
-    assert ["max_tokens" in request for request in server.requests] == [True, False] * 2
+    assert ["max_tokens" in r for r in server.requests if r["messages"] == HELLO] == [True, False] * 2
 
 
 def vllm(context, wanted):
