@@ -4,9 +4,11 @@ import pytest
 import torch
 
 import fic
+from fic.core.records import Sampling
+from fic.models.engine.sampler import sample
 from fic.models.forward import is_packed
 from tests import tiny as models
-from tests.models.engine.test_engine import assert_stock, talk
+from tests.models.engine.test_engine import assert_stock, mixed_requests, talk
 from tests.training.test_update import TERMS, examples
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -22,6 +24,18 @@ def test_tokens_loss_and_gradients(tiny, name):
     assert gpu.losses(examples(), TERMS) == pytest.approx(cpu.losses(examples(), TERMS), rel=1e-3)
     for key, weight in cpu.weights.items():
         torch.testing.assert_close(gpu.weights[key].grad.cpu(), weight.grad, atol=1e-3, rtol=1e-2)
+
+
+def test_sampling_waits_once(recwarn):
+    logits = torch.randn(3, 50, device="cuda")
+    samplings = Sampling(0), Sampling(1), Sampling(0.5)
+    expected = sample(logits.cpu(), mixed_requests(*samplings))
+    torch.cuda.set_sync_debug_mode("warn")
+    try:
+        assert sample(logits, mixed_requests(*samplings)) == expected
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert sum("called a synchronizing" in str(warning.message) for warning in recwarn) <= 1
 
 
 @pytest.mark.parametrize("keys", [{}, {"lora": None, "compute.gradient_checkpointing": True}])

@@ -17,25 +17,18 @@ from transformers import AttentionInterface
 
 from fic.models.cpu import unfused
 from fic.models.cpu.lookup import Lookup, lookup_works
-from fic.models.engine.store import Layer, Store
+from fic.models.engine.store import BySlot, Layer, Store
 
 PACKED = "fic_packed"
 
 # Keys that one call reads, padding included.
 GATHERED_KEYS = {"cpu": 8192, "cuda": 131072}
 
+# Padding that one call reads at most. Beyond it, another call is cheaper than the copy.
+PADDED_KEYS = 16384
+
 # A CPU's kernel skips few masked keys, so it gets this many queries at a time, and no keys that follow them.
 QUERY_BLOCK = 128
-
-
-class Own(NamedTuple):
-    """The row's own keys and values [tokens, key heads, size], where there is no KV cache."""
-
-    keys: Tensor
-    values: Tensor
-
-    def read(self, slots: Tensor) -> tuple[Tensor, Tensor]:
-        return self.keys.index_select(0, slots), self.values.index_select(0, slots)
 
 
 class Span(NamedTuple):
@@ -77,7 +70,9 @@ class Group:
             self._lookups[window] = Lookup(self.slots.numpy(), seen, query, stored.values.shape[-2])
         return self._lookups[window]
 
-    def attend(self, query: Tensor, stored: Layer | Own, scale: float | None, window: int | None) -> Tensor:
+    def attend(
+        self, query: Tensor, stored: Layer | BySlot, scale: float | None, window: int | None
+    ) -> Tensor:
         """query [tokens, heads, size] -> [tokens, heads, size]."""
         if self.new == 1 and query.is_cpu and isinstance(stored, Layer) and lookup_works(query.dtype):
             return self._lookup(query, stored, window).attend(query, stored, scale)
@@ -114,12 +109,15 @@ class Group:
 
 def _grouped(spans: Sequence[Span], most_keys: int) -> Iterator[list[Span]]:
     group: list[Span] = []
+    keys = 0
     for span in spans:
         single = group and len(span.tokens) == len(group[0].tokens) == 1
-        if group and not (single and (len(group) + 1) * len(span.slots) <= most_keys):
+        padded = len(group) * len(span.slots)
+        if group and not (single and padded + len(span.slots) <= most_keys and padded - keys <= PADDED_KEYS):
             yield group
-            group = []
+            group, keys = [], 0
         group.append(span)
+        keys += len(span.slots)
     yield group
 
 
@@ -164,7 +162,7 @@ def _attention(
     if query.dtype != value.dtype:  # autocast leaves the position encoding wide
         query, key = query.to(value.dtype), key.to(value.dtype)
     store, query = packed_row.store, _by_token(query)
-    stored = store.write(module.layer_idx, key, value) if store else Own(_by_token(key), _by_token(value))
+    stored = store.write(module.layer_idx, key, value) if store else BySlot(_by_token(key), _by_token(value))
     if len(packed_row.groups) == 1:
         return packed_row.groups[0].attend(query, stored, scaling, sliding_window)[None], None
     outputs = [
@@ -175,3 +173,5 @@ def _attention(
 
 
 AttentionInterface.register(PACKED, _attention)
+# cuDNN's attention builds a plan for each new shape, and nearly every step has one.
+torch.backends.cuda.enable_cudnn_sdp(False)

@@ -16,7 +16,7 @@ from fic.core.records import Message, Reply, Sampling, Tool
 from fic.models.engine.attention import Row, Span
 from fic.models.engine.cache import PAGE, ROOT, PrefixCache
 from fic.models.engine.sampler import Request, sample
-from fic.models.engine.store import Store
+from fic.models.engine.store import STORES
 from fic.models.forward import head, is_packed
 from fic.models.hardware import cache_slots, pass_tokens
 from fic.models.renderer import Renderer
@@ -28,7 +28,7 @@ class Engine:
     def __init__(self, model: Any, renderer: Renderer, compute: Compute) -> None:
         self.model, self.renderer, self.compute = model, renderer, compute
         self.cache = PrefixCache(cache_slots(model, renderer.context, compute))
-        self.store = Store(self.cache.pages)
+        self.store = STORES[model.device.type](self.cache.pages)
         self.tokens_computed = 0
         self._head = head(model)
         self._waiting: list[tuple[int, int, Request]] = []
@@ -119,17 +119,16 @@ class Engine:
                 work.append((request, writes))
         work.sort(key=lambda item: (len(item[1]) > 1, len(item[0].slots)))
         spans = [Span(r.ids[len(r.slots) - len(writes) : len(r.slots)], r.slots) for r, writes in work]
+        ends = itertools.accumulate(len(writes) for _, writes in work)
+        ready = {end - 1: r for end, (r, _) in zip(ends, work, strict=True) if len(r.slots) == len(r.ids)}
+        # Made before the forward pass, as a copy to a GPU waits for the work that it has queued.
         slots = torch.tensor([slot for _, writes in work for slot in writes], device=self.model.device)
+        lasts = torch.tensor(list(ready), device=self.model.device)
         self.store.aim(slots)
         states = Row(spans, self.model.device, self.store).states(self.model)
         self.tokens_computed += len(slots)
-        ends = itertools.accumulate(len(writes) for _, writes in work)
-        ready = {end - 1: r for end, (r, _) in zip(ends, work, strict=True) if len(r.slots) == len(r.ids)}
-        if ready:
-            requests = list(ready.values())
-            for request, token in zip(
-                requests, sample(self._head(states[list(ready)]), requests), strict=True
-            ):
+        if requests := list(ready.values()):
+            for request, token in zip(requests, sample(self._head(states[lasts]), requests), strict=True):
                 self._accept(request, token)
 
     def _generate(self) -> None:

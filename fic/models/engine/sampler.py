@@ -26,37 +26,47 @@ class Request:
 
 
 def sample(logits: Tensor, requests: Sequence[Request]) -> list[int]:
-    """The next token of each request, from logits [requests, vocabulary]."""
-    best, greedy = logits.max(dim=-1)
-    if not best.isfinite().all():
-        raise FicError(
-            "The model's logits are not finite. "
-            "If it was in training, start in a new folder with a lower learning rate."
-        )
-    tokens: list[int] = greedy.tolist()
+    """The next token of each request, from logits [requests, vocabulary].
+
+    It waits for the device once, and once more whenever a `top_p` below 1 rejects a draw.
+    """
+    best, tokens = logits.max(dim=-1)
+    finite, rejected = best.isfinite(), torch.zeros_like(tokens, dtype=torch.bool)
     rows = [i for i, request in enumerate(requests) if request.sampling.temperature > 0]
-    if not rows:
-        return tokens
+    temperatures = _sent([requests[i].sampling.temperature for i in rows], logits)
+    index = _sent(rows, logits, torch.long)
+    probs = logits[index].float().div_(temperatures[:, None]).softmax(dim=-1)
+    while True:
+        if rows:
+            tokens[index], rejected[index] = _draw(probs, [requests[i] for i in rows])
+        chosen, again, sound = torch.stack([tokens, rejected.long(), finite.long()]).tolist()
+        if not all(sound):
+            raise FicError(
+                "The model's logits are not finite. "
+                "If it was in training, start in a new folder with a lower learning rate."
+            )
+        if not any(again):
+            return chosen
+        left = _sent([place for place, row in enumerate(rows) if again[row]], logits, torch.long)
+        rows, index, probs = [row for row in rows if again[row]], index[left], probs[left]
 
-    def column(values: list[float]) -> Tensor:
-        return torch.tensor(values, device=logits.device)[:, None]
 
-    probs = (
-        logits[rows].float().div_(column([requests[i].sampling.temperature for i in rows])).softmax(dim=-1)
-    )
-    # Top-p without a sort: draw, and if the likelier tokens hold top_p already, draw again among them.
-    while rows:
-        totals = probs.cumsum(dim=-1)
-        points = column([requests[i].random.random() * (1 - 1e-6) for i in rows]) * totals[:, -1:]
-        drawn = torch.searchsorted(totals, points, right=True)
-        for row, token in zip(rows, drawn[:, 0].tolist(), strict=True):
-            tokens[row] = token
-        if all(requests[i].sampling.top_p == 1 for i in rows):
-            break
-        probs *= probs > probs.gather(1, drawn)
-        outside = probs.sum(dim=-1) >= column([requests[i].sampling.top_p for i in rows])[:, 0]
-        rows, probs = (
-            [row for row, again in zip(rows, outside.tolist(), strict=True) if again],
-            probs[outside],
-        )
-    return tokens
+def _draw(probs: Tensor, requests: Sequence[Request]) -> tuple[Tensor, Tensor]:
+    """A token of each row, and whether it lies outside `top_p`.
+
+    That needs no sort: it does if the likelier tokens hold `top_p` already. Only they are left in `probs`.
+    """
+    totals = probs.cumsum(dim=-1)
+    points = _sent([request.random.random() * (1 - 1e-6) for request in requests], probs)
+    drawn = torch.searchsorted(totals, points[:, None] * totals[:, -1:], right=True)
+    drawn.clamp_(max=probs.shape[1] - 1)  # for logits that are not finite, which are refused afterwards
+    top_p = [request.sampling.top_p for request in requests]
+    if min(top_p) == 1:
+        return drawn[:, 0], torch.zeros_like(points, dtype=torch.bool)
+    probs *= probs > probs.gather(1, drawn)
+    return drawn[:, 0], probs.sum(dim=-1) >= _sent(top_p, probs)
+
+
+def _sent(values: Sequence[float], beside: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+    """`torch.tensor(values, device=...)` would wait for all the work that a GPU has queued."""
+    return torch.tensor(values, dtype=dtype).to(beside.device, non_blocking=True)

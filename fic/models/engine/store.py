@@ -12,9 +12,17 @@ from fic.models.engine.cache import PAGE
 
 def _zeros(like: Tensor, *shape: int) -> Tensor:
     """A CPU reads whole pages, so they must hold numbers. numpy's zeros take no memory until written."""
-    if not like.is_cpu:
-        return like.new_empty(shape)
     return torch.from_numpy(np.zeros(math.prod(shape) * like.itemsize, np.uint8)).view(like.dtype).view(shape)
+
+
+class BySlot(NamedTuple):
+    """Keys and values [slots, key heads, size]."""
+
+    keys: Tensor
+    values: Tensor
+
+    def read(self, slots: Tensor) -> tuple[Tensor, Tensor]:
+        return self.keys.index_select(0, slots), self.values.index_select(0, slots)
 
 
 class Layer(NamedTuple):
@@ -29,10 +37,9 @@ class Layer(NamedTuple):
     def empty(cls, pages: int, key: Tensor) -> "Layer":
         _, heads, _, size = key.shape
         keys, values = _zeros(key, pages, heads, size, PAGE), _zeros(key, pages, heads, PAGE, size)
-        # On a CPU a page of keys lies transposed, so that its scores are a weighted sum of `size` rows.
-        by_slot = keys.mT if key.is_cpu else keys.view_as(values)
+        # A page of keys lies transposed, so that its scores are a weighted sum of `size` rows.
         return cls(
-            keys.view(-1, PAGE), values.view(-1, size), by_slot.transpose(1, 2), values.transpose(1, 2)
+            keys.view(-1, PAGE), values.view(-1, size), keys.mT.transpose(1, 2), values.transpose(1, 2)
         )
 
     def read(self, slots: Tensor) -> tuple[Tensor, Tensor]:
@@ -51,7 +58,32 @@ def _offsets(view: Tensor, slots: Tensor) -> Tensor:
     )
 
 
-class Store:
+class SlotStore:
+    """For a GPU. A slot's numbers lie together, so each is written and gathered as one row."""
+
+    def __init__(self, pages: int) -> None:
+        self.pages = pages
+        self._layers: dict[int, BySlot] = {}
+
+    def aim(self, slots: Tensor) -> None:
+        """Name the slots that the next forward pass writes."""
+        self._slots = slots
+
+    def write(self, layer: int, key: Tensor, value: Tensor) -> BySlot:
+        """key and value [1, heads, tokens, size]."""
+        new = [part[0].transpose(0, 1) for part in (key, value)]
+        if layer not in self._layers:
+            self._layers[layer] = BySlot(
+                *(part.new_empty(self.pages * PAGE, *part.shape[1:]) for part in new)
+            )
+        for table, part in zip(self._layers[layer], new, strict=True):
+            table.index_copy_(0, self._slots, part)
+        return self._layers[layer]
+
+
+class PageStore:
+    """For a CPU, which reads its pages in place."""
+
     def __init__(self, pages: int) -> None:
         self.pages = pages
         self._layers: dict[int, Layer] = {}
@@ -72,3 +104,7 @@ class Store:
         stored.key_rows.put_(of_keys, key)
         stored.value_rows.put_(of_values, value)
         return stored
+
+
+Store = PageStore | SlotStore
+STORES: dict[str, type[Store]] = {"cpu": PageStore, "cuda": SlotStore}

@@ -5,7 +5,8 @@ import torch
 from torch.nn.functional import scaled_dot_product_attention
 
 from fic.models.cpu import unfused
-from fic.models.engine.attention import Group, Own, Span
+from fic.models.engine.attention import Group, Span
+from fic.models.engine.store import BySlot
 
 
 @pytest.mark.parametrize("scale", [None, 0.7])
@@ -28,7 +29,7 @@ def test_values_and_gradients(scale, dtype, share):
 @pytest.mark.parametrize("window", [None, 40])
 def test_a_long_span_after_a_shared_prefix(monkeypatch, window):
     torch.manual_seed(0)
-    query, stored = torch.randn(150, 4, 8), Own(torch.randn(170, 2, 8), torch.randn(170, 2, 8))
+    query, stored = torch.randn(150, 4, 8), BySlot(torch.randn(170, 2, 8), torch.randn(170, 2, 8))
 
     def through(chosen):
         monkeypatch.setattr(unfused, "beats_fused", lambda _: chosen)

@@ -21,6 +21,7 @@ from fic.data.built_in.generated import generate
 from fic.models.cpu import matmul
 from fic.models.engine.cache import PAGE, ROOT, PrefixCache
 from fic.models.engine.sampler import Request, sample
+from fic.models.engine.store import STORES
 from fic.models.forward import head, is_packed, reply_states
 from fic.models.weights import for_generation
 from tests import tiny as models
@@ -59,6 +60,15 @@ def test_the_fast_path_gives_stock_greedy_tokens(tiny, name, template, monkeypat
     engine = models.engine(folder, pass_tokens=37, product="transposed")
     assert is_packed(engine.model)
     assert_stock(folder, talk(engine))
+
+
+@pytest.mark.parametrize("name", ["llama", "qwen2-window"])
+def test_a_gpus_store_gives_stock_greedy_tokens(tiny, name, monkeypatch):
+    monkeypatch.setitem(STORES, "cpu", STORES["cuda"])
+    monkeypatch.setattr("fic.models.engine.attention.PADDED_KEYS", 10)
+    architecture, config = models.FAST[name]
+    folder = tiny(architecture, **config)
+    assert_stock(folder, talk(models.engine(folder, pass_tokens=37, cache_gib=200 * TOKEN_GIB)))
 
 
 @pytest.mark.parametrize("name", models.PLAIN)
@@ -172,6 +182,37 @@ def test_tokens_are_drawn_with_the_right_odds(sampling, expected):
     drawn = Counter(sample(logits, [Request([], 0, sampling, random.Random(i), None) for i in range(6000)]))
     assert [drawn[token] / 6000 for token in range(5)] == pytest.approx(expected, abs=0.02)
     assert all(expected[token] for token in drawn)
+
+
+def mixed_requests(*samplings):
+    return [Request([], 0, sampling, random.Random(i), None) for i, sampling in enumerate(samplings)]
+
+
+def test_sampling_reads_from_the_device_once():
+    logits, reads = torch.randn(3, 50, generator=torch.manual_seed(0)), []
+
+    class Counting(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            reads.extend({function.__name__} & {"tolist", "item", "__bool__", "nonzero", "cpu", "numpy"})
+            return function(*arguments, **(options or {}))
+
+    with Counting():
+        sample(logits, mixed_requests(Sampling(0), Sampling(1), Sampling(0.5)))
+    assert reads == ["tolist"]
+
+
+def test_a_request_draws_the_same_whatever_is_beside_it():
+    samplings = [Sampling(0), Sampling(1), Sampling(0.7, 0.3), Sampling(1.5, 0.9)] * 8
+    together, alone = mixed_requests(*samplings), mixed_requests(*samplings)
+    for logits in torch.randn(4, 32, 50, generator=torch.manual_seed(0)):
+        assert sample(logits, together) == [sample(logits[[i]], [alone[i]])[0] for i in range(32)]
+
+
+@pytest.mark.parametrize("sampling", [Sampling(0), Sampling(1), Sampling(1, 0.5)])
+@pytest.mark.parametrize("value", [torch.nan, torch.inf])
+def test_logits_that_are_not_finite_are_refused(sampling, value):
+    with pytest.raises(FicError, match="not finite"):
+        sample(torch.tensor([[0.0, 1.0], [value, 1.0]]), mixed_requests(sampling, sampling))
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
