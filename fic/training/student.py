@@ -78,13 +78,16 @@ class Student:
     def gathered(self, weights: dict[str, Any]) -> dict[str, Tensor]:
         return {name: self.backend.whole(weight) for name, weight in weights.items()}
 
+    def _unsharded(self, whole: Any) -> Any:
+        dtype, parts = getattr(torch, self.compute.dtype), dict(whole.named_parameters())
+        return rebuilt(
+            self._shells[whole], lambda name, _: self.backend.whole(parts[name]).to(dtype, copy=True)
+        )
+
     def _generating(self, whole: Any) -> Any:
         """An unsharded copy, which calls no collective."""
         if self.backend.shards:
-            dtype, parts = getattr(torch, self.compute.dtype), dict(whole.named_parameters())
-            whole = rebuilt(
-                self._shells[whole], lambda name, _: self.backend.whole(parts[name]).to(dtype, copy=True)
-            )
+            whole = self._unsharded(whole)
             # In place, as a second copy might not fit beside this one.
             whole = merged(whole) if isinstance(whole, PeftModel) else whole
         return for_generation(whole, self.compute)
@@ -143,9 +146,15 @@ class Student:
 
     def measured(self, with_teacher: bool) -> WithTeacher:
         """The weights as they are now, in a form that calls no collective."""
-        teacher = None
-        if with_teacher:  # before the engine, which sizes its KV cache by the memory that is left
-            teacher = self._generating(self._teacher_whole) if self.backend.shards else self.teacher
+        if not (with_teacher and self.backend.shards):
+            return WithTeacher(self.engine(), self.teacher if with_teacher else None)
+        # One gathered copy serves both if the adapter stays unmerged. A CPU's kernels would copy it again.
+        if isinstance(self.whole, PeftModel) and self.decay == 1 and self.compute.product == "plain":
+            whole = self._unsharded(self.whole)
+            return WithTeacher(
+                Engine(whole.get_base_model(), self.renderer, self.compute), twin(whole).unload()
+            )
+        teacher = self._generating(self._teacher_whole)  # first, as the KV cache is sized by what is left
         return WithTeacher(self.engine(), teacher)
 
     def _move_teacher(self) -> None:

@@ -97,7 +97,7 @@ def memory(recipe: Recipe, size: Size, ranks: int, trains: bool) -> dict[str, fl
     kept = inputs * (longest > micro_batch) + micro_batch * size.layers * size.kept
     updating += width * ((inputs if compute.gradient_checkpointing else kept) + 2 * size.embeddings * sharded)
     updating += 6 * 4 * LOGITS[compute.device]
-    if sharded and recipe.eval.divergences:
+    if sharded and recipe.eval.divergences and not (recipe.lora and compute.device == "cuda"):
         generating += width * count  # the whole teacher
     return {"generating": generating + held, "updating": RUNTIME[compute.device] + updating}
 

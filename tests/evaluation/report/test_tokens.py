@@ -81,6 +81,25 @@ def test_a_teacher_with_an_adapter_of_its_own_works_in_bfloat16(tiny):
     assert [value for _, value in found.tokens] == pytest.approx(expected, rel=0.1)
 
 
+def test_a_sharded_student_and_its_teacher_are_measured_on_one_copy_of_the_weights(tiny, monkeypatch):
+    def measured():
+        learner = student(tiny())
+        torch.manual_seed(0)
+        for weight in learner.weights.values():
+            torch.nn.init.normal_(weight, std=0.05)
+        model, turn = learner.measured(with_teacher=True), Turn(user("A fact."), [user("All of it.")])
+        episode = Episode("item", lambda _: ScriptedUser([turn]))
+        (found,) = model.divergences(asyncio.run(play(episode, model, Sampling(max_tokens=5), 0)))
+        return model, *zip(*found.tokens, strict=True)
+
+    _, texts, values = measured()
+    monkeypatch.setattr("fic.training.backends.plain.Backend.shards", True)
+    model, *found = measured()
+    assert found == [texts, pytest.approx(values, abs=2e-4)]
+    own, teachers = ({w.data_ptr() for w in m.parameters()} for m in (model.engine.model, model.teacher))
+    assert teachers < own
+
+
 def test_a_character_belongs_to_the_token_that_ends_it(tiny):
     tokenizer = AutoTokenizer.from_pretrained(tiny())
     assert pieces(tokenizer, tokenizer.encode("a語", add_special_tokens=False)) == ["a", "", "", "語"]
