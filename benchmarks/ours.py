@@ -79,6 +79,7 @@ def training_round(work: Work) -> None:
 
     with meter.timing("rollout_s"), TemporaryDirectory() as folder:
         played = asyncio.run(round_of(method, student, Path(folder), 0))
+    meter.note_peak("rollout_peak_gib")
     phase = "student"
     with meter.timing("training_s"):
         for start in range(0, work.rows, UPDATE_ROWS):
@@ -86,10 +87,12 @@ def training_round(work: Work) -> None:
                 example for rollout in played[start : start + UPDATE_ROWS] for example in rollout.examples
             ]
             student.update(batch, method.terms(), LEARNING_RATE)
+    meter.note_peak("training_peak_gib")
 
     seen, scored = meter.figures, [example for rollout in played for example in rollout.examples]
     replies = sum(len(example.reply) for example in scored)
     meter.add("tokens", sum(len(example.prompt + example.reply) for example in scored))
+    meter.add("longest", max(len(example.prompt + example.reply) for example in scored))
     meter.add("gflops", rate / 1e9)
     meter.add("rollout_limit_s", 2 * (body * seen["rollout_tokens"] + head * seen["rollout_logits"]) / rate)
     meter.add(

@@ -47,6 +47,15 @@ def evaluation(work: Work) -> None:
     meter.report()
 
 
+def generation(work: Work) -> None:
+    model, tokenizer = _load(work)
+    meter = Meter(work.device)
+    with meter.timing("seconds"):
+        _histories(model, tokenizer, work, meter, answer_last=True)
+    meter.note_peak("peak_gib")
+    meter.report()
+
+
 def histories(work: Work) -> None:
     model, tokenizer = _load(work)
     meter = Meter(work.device)

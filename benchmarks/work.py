@@ -1,11 +1,13 @@
 """The work that every contender is given, and how it is measured."""
 
+import itertools
 import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from string import ascii_lowercase
 from typing import Any
 
 import psutil
@@ -16,6 +18,7 @@ from fic.config.settings import Source
 from fic.core.records import Task
 from fic.data.parts import read_tasks
 from fic.models.tiny import make_tiny
+from fic.models.weights import without_deepspeed
 
 GIB = 2**30
 REPLY_TOKENS = 64
@@ -41,7 +44,7 @@ SHAPES = {
         "intermediate_size": 128,
         "num_hidden_layers": 2,
         "num_attention_heads": 8,
-        "vocab_size": 512,
+        "vocab_size": 1024,
     },
 }
 
@@ -68,10 +71,21 @@ def random_model(shape: str, folder: Path, tasks: list[Task], device: str) -> No
         "max_position_embeddings": 8192,
         **SHAPES[shape],
     }
+    _fill_vocabulary(folder / "tokenizer.json", settings["vocab_size"])
     (folder / "model.safetensors").unlink()
-    with torch.device(device):
+    with torch.device(device), without_deepspeed():
         config = LlamaConfig(bos_token_id=None, eos_token_id=0, **settings)
         AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
+
+
+def _fill_vocabulary(path: Path, size: int) -> None:
+    """A word for every id, or a sampled reply would have no text and vanish from the history."""
+    tokenizer = json.loads(path.read_bytes())
+    vocabulary, words = tokenizer["model"]["vocab"], itertools.product(ascii_lowercase, repeat=4)
+    while len(vocabulary) < size:
+        vocabulary.setdefault("Ġ" + "".join(next(words)), len(vocabulary))
+    tokenizer["model"]["ignore_merges"] = True  # a word that the vocabulary holds is one token
+    path.write_text(json.dumps(tokenizer))
 
 
 class Meter:
@@ -81,10 +95,23 @@ class Meter:
         self.spared, self.gpu = spared, device == "cuda"
         self.figures: dict[str, Any] = {}
         self._before = torch.cuda.memory_allocated() if self.gpu else psutil.Process().memory_info().rss
+        self._take_peak()  # forget that of loading
+        self._most = 0
+
+    def _take_peak(self) -> int:
+        """The most bytes in use since the last call."""
         if self.gpu:
+            peak = torch.cuda.max_memory_allocated()
             torch.cuda.reset_peak_memory_stats()
         else:
-            Path("/proc/self/clear_refs").write_text("5")  # forget the peak of loading
+            peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024
+            Path("/proc/self/clear_refs").write_text("5")
+        return peak
+
+    def note_peak(self, name: str) -> None:
+        """Of all the memory, weights included, since the last such note."""
+        self.figures[name] = (peak := self._take_peak()) / GIB
+        self._most = max(self._most, peak)
 
     def add(self, name: str, amount: float) -> None:
         self.figures[name] = self.figures.get(name, 0) + amount
@@ -101,6 +128,5 @@ class Meter:
         self.add(name, self._now() - started)
 
     def report(self) -> None:
-        status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-        peak = torch.cuda.max_memory_allocated() if self.gpu else int(status["VmHWM"].split()[0]) * 1024
+        peak = max(self._most, self._take_peak())
         print(json.dumps(self.figures | {"memory_gib": (peak - self._before - self.spared) / GIB}))
