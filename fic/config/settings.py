@@ -178,7 +178,9 @@ class Lora(Settings):
     alpha: PositiveFloat = 32
     """The adapter's output is scaled by `alpha / rank`."""
     targets: Many[str] = []
-    """Names of the layers to adapt. By default, every linear layer but the output."""
+    """Names of the layers to adapt. By default, the language model's linear layers but the output."""
+    quantize: Literal["nf4"] | None = None
+    """Hold the frozen linear layers in 4 bits (QLoRA)."""
 
 
 class Sampled(Settings):

@@ -1,8 +1,9 @@
 """Putting a stored adapter on a model, and merging one into the weights."""
 
+import re
 import textwrap
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,8 +11,10 @@ from typing import Any
 import torch
 from peft import PeftModel, load_peft_weights
 from peft.tuners.tuners_utils import BaseTunerLayer
+from peft.utils import ModulesToSaveWrapper
 from transformers import AutoTokenizer
 
+from fic.models.architecture import text_prefixes
 from fic.models.source import ModelFiles
 from fic.models.tokenizer import read_tokenizer, vocabulary_folder
 
@@ -30,14 +33,28 @@ def adapted(model: Any, files: ModelFiles, device: str) -> Any:
         _fit_vocabulary(model, files)
     try:
         with no_warning_of_ties():
+            warnings.filterwarnings("ignore", ".*copying from a non-meta parameter")  # in a dry run
             whole = PeftModel.from_pretrained(
-                model, files.adapter, torch_device=device, strict_adapter_check="error"
+                model,
+                files.adapter,
+                torch_device="cpu" if device == "meta" else device,
+                strict_adapter_check="error",
+                key_mapping=_from_text_only(model),
             )
     except (RuntimeError, KeyError) as error:  # it lists every key
         raise ValueError(f"it does not fit {files.name}. {textwrap.shorten(str(error), 400)}") from error
-    if not hasattr(whole, "merge_and_unload"):
+    config = whole.peft_config["default"]
+    if not hasattr(whole, "merge_and_unload") or getattr(config, "alora_invocation_tokens", None):
         raise ValueError("only an adapter that merges into the weights, such as LoRA, can be run")
     return whole
+
+
+def _from_text_only(model: Any) -> dict[str, str] | None:
+    """An adapter may have been trained on a multimodal model's language model alone, under shorter names."""
+    if not (decoder := text_prefixes(model)[0]):
+        return None
+    parts = "|".join(name for name, _ in model.get_decoder().named_children())
+    return {rf"^{re.escape(model.base_model_prefix)}\.(?=(?:{parts})\.)": decoder}
 
 
 def _fit_vocabulary(model: Any, files: ModelFiles) -> None:
@@ -56,13 +73,42 @@ def _fit_vocabulary(model: Any, files: ModelFiles) -> None:
         raise ValueError(f"its tokenizer has {tokens} tokens, and there are embeddings for {rows}")
 
 
+def _adapters_by_layer(model: Any) -> dict[Any, list[Any]]:
+    """peft's wrappers around each layer. Fused experts have one for each of their weights."""
+    found = defaultdict(list)
+    for module in model.modules():
+        if isinstance(module, BaseTunerLayer):
+            found[module.get_base_layer()].append(module)
+    return dict(found)
+
+
+def taken_apart(whole: Any) -> tuple[Any, dict[Any, list[Any]]]:
+    """The plain model, and what is yet to be merged into each of its layers. `whole` is used up."""
+    if not isinstance(whole, PeftModel):
+        return whole, {}
+    for module in list(whole.modules()):
+        if isinstance(module, ModulesToSaveWrapper):  # a layer that the adapter replaces whole
+            module.original_module = module.modules_to_save["default"]
+    adapters = _adapters_by_layer(whole)
+    return whole.unload(), adapters
+
+
+def merge_into_copy(layer: Any, adapters: list[Any], dtype: torch.dtype) -> None:
+    """`layer` gets new weights, as the old ones may be the teacher's too, or tied to another layer."""
+    for name, weight in list(layer.named_parameters(recurse=False)):
+        setattr(layer, name, torch.nn.Parameter(weight.to(dtype, copy=True), requires_grad=False))
+    for adapter in adapters:
+        adapter.merged_adapters.clear()  # what it was merged into before is gone
+        adapter.merge()
+
+
 def merged(whole: Any) -> Any:
     """The plain model that computes what the peft model `whole` does, which is used up.
 
     A tied layer gets a weight of its own first, or its adapter would change the other layer too.
     """
     uses = Counter(id(weight) for _, weight in whole.named_parameters(remove_duplicate=False))
-    for layer in (m.get_base_layer() for m in whole.modules() if isinstance(m, BaseTunerLayer)):
+    for layer in _adapters_by_layer(whole):
         if uses[id(getattr(layer, "weight", None))] > 1:
             uses[id(layer.weight)] -= 1
             layer.weight = torch.nn.Parameter(layer.weight.detach().clone(), requires_grad=False)

@@ -4,12 +4,13 @@ import copy
 import inspect
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from os.path import commonprefix
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers.modeling_outputs import MoeModelOutputWithPast
+from transformers.modeling_outputs import BaseModelOutput
 
 from fic.models.engine.attention import PACKED, Row, Span
 
@@ -57,9 +58,18 @@ def reply_states(model: Any, pairs: Sequence[Scored]) -> Tensor:
     return Row(spans, model.device).states(model).index_select(0, torch.tensor(wanted, device=model.device))
 
 
+@dataclass
+class _States(BaseModelOutput):
+    """A body's output. Whatever else a model passes on from it, such as image features, is None."""
+
+    def __getattr__(self, name: str) -> None:
+        if name.startswith("_"):
+            raise AttributeError(name)
+
+
 class _Given(torch.nn.Module):
     def forward(self, *_: Any, inputs_embeds: Tensor, **__: Any) -> Any:
-        return MoeModelOutputWithPast(last_hidden_state=inputs_embeds)
+        return _States(last_hidden_state=inputs_embeds)
 
 
 def head(model: Any) -> Callable[[Tensor], Tensor]:

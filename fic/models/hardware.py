@@ -8,6 +8,7 @@ import torch
 
 from fic.config.settings import Compute
 from fic.core.errors import FicError
+from fic.models.architecture import layer_configs
 from fic.models.cpu import matmul
 
 GIB = 2**30
@@ -51,9 +52,12 @@ def pass_tokens(compute: Compute, device: torch.device) -> int:
 
 def token_values(config: Any) -> int:
     """How many numbers a token takes in the KV cache, in all layers."""
-    heads = getattr(config, "num_attention_heads", 1)
-    size = getattr(config, "head_dim", None) or config.hidden_size // heads
-    return 2 * config.num_hidden_layers * (getattr(config, "num_key_value_heads", None) or heads) * size
+    values = 0
+    for layer in layer_configs(config):
+        heads = getattr(layer, "num_attention_heads", 1)
+        size = getattr(layer, "head_dim", None) or layer.hidden_size // heads
+        values += 2 * (getattr(layer, "num_key_value_heads", None) or heads) * size
+    return values
 
 
 def cache_slots(model: Any, context: int, compute: Compute) -> int:

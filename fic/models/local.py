@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from fic.config.settings import Chat, Compute
-from fic.core.errors import FicError
 from fic.core.records import Message, Reply, Sampling, Tool, Transcript
 from fic.core.seeds import digest
 from fic.models.divergences import Divergence, WithTeacher
@@ -62,8 +61,6 @@ class Local(NamedModel):
         return len(self.renderer.prompt(messages, tools)) + reply_tokens <= self.renderer.context
 
     def trainable(self) -> "Local":
-        if self.files.adapter:
-            raise FicError(f"{self.name} is an adapter. To train further, name the merged model/ of its run.")
         return self
 
     def clear_cache(self) -> None:

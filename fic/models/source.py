@@ -8,10 +8,13 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import GatedRepoError, HFValidationError, RepositoryNotFoundError
 
+from fic.config.settings import Lora
 from fic.core.errors import FicError, Unreachable
 
 SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken"]
 ELSEWHERE = ["original/*", "onnx/*", "consolidated*"]
+QUANTIZATION = "quantization_config.json"
+"""In an adapter's folder: how its base was quantised while it was trained."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,22 @@ class ModelFiles:
     folder: Path
     revision: str | None = None
     adapter: Path | None = None
+    quantize: str | None = None
+    """The 4-bit type that a recipe asks for."""
+
+    @property
+    def quantized_to(self) -> str | None:
+        """The 4-bit type that the weights are rounded to as they load: the recipe's, or the adapter's."""
+        if self.quantize or not (self.adapter and (path := self.adapter / QUANTIZATION).exists()):
+            return self.quantize
+        try:
+            return str(json.loads(path.read_bytes())["bnb_4bit_quant_type"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise FicError(f"{path} does not name a 4-bit type: {error}") from error
+
+    def under(self, lora: Lora | None) -> "ModelFiles":
+        """As a run with these LoRA settings loads them."""
+        return replace(self, quantize=lora.quantize if lora else None)
 
     def weights(self) -> Path:
         """The folder, once it holds the weights too."""
@@ -40,7 +59,8 @@ class ModelFiles:
                 for place in range(256):
                     file.seek(path.stat().st_size * place // 256)
                     blocks.update(file.read(4096))
-        return "+".join(filter(None, [self.revision, blocks.hexdigest()[:16] if local else None]))
+        parts = [self.revision, blocks.hexdigest()[:16] if local else None, self.quantized_to]
+        return "+".join(filter(None, parts))
 
 
 def _weight_files(folder: Path) -> list[Path]:

@@ -8,38 +8,72 @@ from typing import Any, cast
 
 import torch
 from peft import PeftModel
-from peft.tuners.lora import LoraLayer
 from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn import Parameter
-from transformers import AutoModelForCausalLM
 
 from fic.config.settings import Compute
 from fic.core.errors import FicError
-from fic.models.adapters import adapted, merged
+from fic.models.adapters import adapted, merge_into_copy, merged, taken_apart
+from fic.models.architecture import auto_class, read_config, text_prefixes
 from fic.models.cpu import matmul
 from fic.models.cpu.shortcuts import take_shortcuts
 from fic.models.engine.engine import Engine
 from fic.models.forward import use_packing
 from fic.models.hardware import resolve
+from fic.models.quantization import (
+    check_libraries,
+    compute_in,
+    is_bitsandbytes,
+    is_quantized,
+    quantization,
+    quantized_layers,
+    stored_quantization,
+)
 from fic.models.renderer import Renderer
 from fic.models.source import ModelFiles
 
 
-def load_plain(files: ModelFiles, dtype: str, device: str, merge: bool = True) -> Any:
-    """The model as transformers runs it, with its adapter, if any."""
+@contextmanager
+def _loading(files: ModelFiles) -> Iterator[None]:
     try:
-        model, report = AutoModelForCausalLM.from_pretrained(
-            files.weights(), dtype=dtype, device_map=device, output_loading_info=True
-        )
-        if missing := sorted(report["missing_keys"]):  # transformers would leave them random
-            raise ValueError(f"{len(missing)} are missing, such as {missing[0]}")
-        if files.adapter:
-            model = adapted(model, files, device)
-            model = merged(model) if merge else model.get_base_model()
+        yield
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
         raise FicError(f"The weights of {files.adapter or files.name} cannot be loaded: {error}") from error
+
+
+def _load_base(files: ModelFiles, dtype: str, device: str) -> Any:
+    config = read_config(files)
+    settings = quantization(config, files.quantized_to)
+    check_libraries(files, settings)
+    options = {"dtype": "auto" if is_bitsandbytes(settings) else dtype, "device_map": device}
+    if hasattr(settings, "dequantize") or (settings and not stored_quantization(config)):
+        options["quantization_config"] = settings
+    model, report = auto_class(config).from_pretrained(files.weights(), output_loading_info=True, **options)
+    text = text_prefixes(model)
+    if missing := sorted(name for name in report["missing_keys"] if name.startswith(text)):
+        raise ValueError(f"{len(missing)} are missing, such as {missing[0]}")  # they would stay random
+    if is_bitsandbytes(settings):
+        compute_in(model, model.dtype if dtype == "auto" else getattr(torch, dtype))
+    return model
+
+
+def load_plain(files: ModelFiles, dtype: str, device: str, with_adapter: bool = True) -> Any:
+    """The model as transformers runs it. Its adapter, if any, is merged unless the weights are quantised."""
+    with _loading(files):
+        model = _load_base(files, dtype, device)
+        if files.adapter and with_adapter:
+            whole = adapted(model, files, device)
+            model = whole.get_base_model() if is_quantized(model) else merged(whole)
     return model.eval().requires_grad_(False)
+
+
+def load_widened(files: ModelFiles) -> Any:
+    """On the host and in the source's type, with no weight left quantised, and its adapter unmerged."""
+    with _loading(files):
+        model = _load_base(files, "auto", "cpu")
+        model = model.dequantize() if is_quantized(model) else model
+        return (adapted(model, files, "cpu") if files.adapter else model).eval().requires_grad_(False)
 
 
 @contextmanager
@@ -56,8 +90,8 @@ def without_deepspeed() -> Iterator[None]:
             del sys.modules["deepspeed"]
 
 
-def load(files: ModelFiles, context: int, dtype: str, device: str) -> Any:
-    model = load_plain(files, dtype, device)
+def load(files: ModelFiles, context: int, dtype: str, device: str, with_adapter: bool = True) -> Any:
+    model = load_plain(files, dtype, device, with_adapter)
     if device == "cpu":
         take_shortcuts(model)
         if dtype == "float32":
@@ -67,8 +101,14 @@ def load(files: ModelFiles, context: int, dtype: str, device: str) -> Any:
 
 
 def rebuilt(model: Any, weight: Callable[[str, Tensor], Tensor]) -> Any:
-    """A copy of the module tree, with `weight(name, old)` in place of each of its weights."""
-    new = {id(old): Parameter(weight(name, old), False) for name, old in model.named_parameters()}
+    """A copy of the module tree, with `weight(name, old)` in place of each of its weights.
+
+    Quantised layers never change, so the copy has the very same ones.
+    """
+    new = {id(layer): layer for layer in quantized_layers(model)}
+    kept = {id(layer.weight) for layer in new.values()}
+    for name, old in model.named_parameters():
+        new[id(old)] = old if id(old) in kept else Parameter(weight(name, old), False)
     return copy.deepcopy(model, new)
 
 
@@ -86,18 +126,18 @@ def twin(model: Any, own: Iterable[Tensor] = ()) -> Any:
 def for_generation(model: Any, compute: Compute) -> Any:
     """`model` with its adapter merged into a copy. Unmerging instead would wear away the teacher."""
     copied, dtype = twin(model), getattr(torch, compute.dtype)
-    adapters = {m.get_base_layer(): m for m in copied.modules() if isinstance(m, LoraLayer)}
-    if isinstance(copied, PeftModel):
-        copied = copied.unload()
-    for weight in copied.parameters():  # not `.to`, which would round the position encoding's buffers too
-        weight.data = weight.data.to(dtype)
+    if is_quantized(copied):  # merged, the weights would be rounded again, or four times as large
+        return copied.get_base_model() if isinstance(copied, PeftModel) else copied
+    copied, adapters = taken_apart(copied)
+    if copied.dtype != dtype:
+        for weight in copied.parameters():  # not `.to`, which would round the position encoding's buffers too
+            weight.data = weight.data.to(dtype)
+    called = matmul.called_layers(copied) if compute.product != "plain" else set()
     for group in matmul.by_input(copied):  # one at a time, as a kernel frees the merged weights that it packs
-        kernel = matmul.kernel_for(group, compute)
+        kernel = matmul.kernel_for(group, compute) if called.issuperset(group) else "plain"
         for layer in group:
             if layer in adapters:
-                summed = (layer.weight + adapters[layer].get_delta_weight("default")).to(dtype)
-                # A new weight, as the old one is the teacher's too, and may be tied to another layer.
-                layer.weight = Parameter(summed, requires_grad=False)
+                merge_into_copy(layer, adapters[layer], dtype)
         if kernel != "plain":
             matmul.install(kernel, group)
     for layer in copied.base_model.modules():  # torch finds a module's parts only after a failed lookup

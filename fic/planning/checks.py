@@ -56,10 +56,11 @@ async def make_plan(
     name = model_name(recipe, folder)
     # The hub's main branch may have moved since the run began.
     model = roles.subject(name, begun.get("hub_revision") if begun and begun["model"] == name else None)
-    if recipe.trains and (local := model.trainable()) and recipe.lora:
-        from fic.training.adapter import check_adapter
+    if recipe.trains and (local := model.trainable()):
+        from fic.training.trainable import check_trainable
 
-        check_adapter(local.files, recipe.lora)
+        local.files = local.files.under(recipe.lora)  # the base is measured as the teacher will be
+        check_trainable(local.files, recipe)
     plan = await read_plan(recipe, roles, model, unreached)
     if begun and stored and first_format(begun) < FORMAT:
         _keep_stored_tasks(plan, begun, stored / "tasks")

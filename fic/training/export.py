@@ -1,6 +1,7 @@
 """What a run ships: the adapter, and a model folder that differs from its source in the weights alone.
 
 Each is read back and compared with the trained weights before it gets its name. All of it is on the host.
+Quantised weights are exported widened, as rounding them again would lose most of what was learnt.
 """
 
 import json
@@ -10,17 +11,22 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft.tuners.lora import LoraLayer
-from safetensors.torch import load_file
+from peft import load_peft_weights
+from safetensors.torch import load_file, save_file
 from torch import Tensor
-from transformers import AutoConfig
 
 from fic.core.errors import FicError
-from fic.models.source import ModelFiles
-from fic.models.weights import load_plain, without_deepspeed
+from fic.models.adapters import merge_into_copy, merged, taken_apart
+from fic.models.architecture import read_config, text_weights
+from fic.models.quantization import quantization, stored_quantization
+from fic.models.source import QUANTIZATION, ModelFiles
+from fic.models.stored import under_stored_names
+from fic.models.tokenizer import SETTINGS, VOCABULARIES, read_tokenizer, vocabulary_folder
+from fic.models.weights import load_widened, without_deepspeed
 from fic.runs import distributed
 from fic.runs.files import atomic, discard, remove
 from fic.training import checkpoints
+from fic.training.adapter import lora_weights
 from fic.training.student import Student
 
 _DESCRIPTIONS = (".json", ".jinja", ".txt", ".model", ".tiktoken")
@@ -35,24 +41,49 @@ def _copy_descriptions(source: Path, target: Path) -> None:
             shutil.copyfile(file, target / file.relative_to(source))
 
 
+def _copy_chat(files: ModelFiles, target: Path) -> None:
+    """The tokenizer, template and stop tokens that an adapter has in place of its base's."""
+    assert files.adapter
+    names = ["generation_config.json"]
+    if vocabulary_folder(files) == files.adapter:
+        names += VOCABULARIES + SETTINGS
+        for stale in [path for name in VOCABULARIES + SETTINGS for path in target.glob(name)]:
+            remove(stale)
+    for path in (path for name in names for path in files.adapter.glob(name)):
+        shutil.copyfile(path, target / path.name)
+    if any((files.adapter / name).exists() for name in ("chat_template.jinja", "tokenizer_config.json")):
+        read_tokenizer(files).save_chat_templates(target, {}, None, save_jinja_files=True)
+
+
 def export_adapter(student: Student, files: ModelFiles, folder: Path) -> None:
-    """All ranks gather it, and rank 0 writes it."""
-    weights, config = student.gathered(student.weights), student.whole.peft_config["default"]
-    config.base_model_name_or_path, config.revision = files.name, files.revision
-    config.target_modules = sorted(config.target_modules)
+    """All ranks gather it, and rank 0 writes it. It stands alone on the base, whatever it started from."""
+    weights, config = student.gathered(lora_weights(student.whole)), student.whole.peft_config["default"]
+    config.base_model_name_or_path, config.revision, config.inference_mode = files.name, files.revision, True
+    if isinstance(config.target_modules, set):
+        config.target_modules = sorted(config.target_modules)
 
     def write() -> None:
+        tensors = {_stored_name(name): weight.cpu().contiguous() for name, weight in weights.items()}
         discard(folder)  # one with no model/ beside it may be of an earlier stage
         with atomic(folder) as scratch:
-            student.whole.save_pretrained(scratch, state_dict=weights, save_embedding_layers=False)
-            remove(scratch / "README.md")
-            stored = load_file(scratch / "adapter_model.safetensors")
-            for name, weight in weights.items():
-                found = stored.get(name.replace(".default", ""))
-                if found is None or not torch.equal(found, weight.cpu()):
+            config.save_pretrained(scratch)
+            if files.adapter:
+                earlier = load_peft_weights(str(files.adapter), device="cpu")
+                tensors |= {name: weight.clone() for name, weight in earlier.items() if ".lora_" not in name}
+                _copy_chat(files, scratch)
+            if student.quantized_to and not stored_quantization(source := read_config(files)):
+                quantization(source, student.quantized_to).to_json_file(scratch / QUANTIZATION)
+            save_file(tensors, path := scratch / "adapter_model.safetensors", {"format": "pt"})
+            for name, found in load_file(path).items():
+                if not torch.equal(found, tensors[name]):
                     raise _differs(folder, name)
 
     distributed.first(write)
+
+
+def _stored_name(name: str) -> str:
+    """As peft saves it."""
+    return name.replace(".default", "").replace("lora_magnitude_vector.weight", "lora_magnitude_vector")
 
 
 def export_model(files: ModelFiles, checkpoint: Path | None, folder: Path) -> None:
@@ -60,7 +91,7 @@ def export_model(files: ModelFiles, checkpoint: Path | None, folder: Path) -> No
     with atomic(folder) as scratch, without_deepspeed():
         names = _write(files, checkpoint, scratch)
         # As a user gets it: under the copied config, which decides what is tied.
-        exported = dict(load_plain(ModelFiles(folder.name, scratch), "auto", "cpu").named_parameters())
+        exported = text_weights(load_widened(ModelFiles(folder.name, scratch)))
         if odd := names ^ exported.keys():
             raise _differs(folder, min(odd))
         for name, weight, change in _trained(files, checkpoint, exported):
@@ -69,29 +100,40 @@ def export_model(files: ModelFiles, checkpoint: Path | None, folder: Path) -> No
 
 
 def _write(files: ModelFiles, checkpoint: Path | None, folder: Path) -> set[str]:
-    """Gives the names of the weights, with one name for those that are tied."""
+    """Gives the names of the language model's weights, with one name for those that are tied."""
     # From the source's own weights, which the student may hold in a narrower type.
-    model = load_plain(files, "auto", "cpu")
-    weights = dict(model.named_parameters())
+    model = merged(load_widened(files)) if files.adapter else load_widened(files)
+    weights = text_weights(model)
     if checkpoint:
         for weight, stored in checkpoints.read(checkpoint, "weights", weights):
             weight.copy_(stored)
     model.generation_config = type(model.generation_config)()  # saving refuses some that loading takes
-    model.save_pretrained(folder)
+    if stored_quantization(read_config(files)):  # its files hold other tensors: packed ones, and their scales
+        model.save_pretrained(folder)
+    else:
+        model.save_pretrained(folder, state_dict=under_stored_names(model, files), save_original_format=False)
     remove(folder / "generation_config.json")
     _copy_descriptions(files.folder, folder)
-    if model.get_input_embeddings().weight is not model.get_output_embeddings().weight:
-        _untie(folder)
+    if files.adapter:
+        _copy_chat(files, folder)
+    _correct_config(model, folder)
     return set(weights)
 
 
-def _untie(folder: Path) -> None:
-    """A reader that believed the config would drop the output layer's own weight."""
-    read, path = AutoConfig.from_pretrained(folder), folder / "config.json"
-    if any(getattr(part, "tie_word_embeddings", False) for part in (read, read.get_text_config())):
-        config = json.loads(path.read_bytes())
-        for part in (config, config.get("text_config") or {}):
-            part["tie_word_embeddings"] = False
+def _correct_config(model: Any, folder: Path) -> None:
+    """Where the source's is no longer true of the weights. Otherwise it stays byte for byte."""
+    read, path = read_config(ModelFiles(folder.name, folder)), folder / "config.json"
+    config, embeddings = json.loads(path.read_bytes()), model.get_input_embeddings().weight
+    parts = (config, config.get("text_config") or config)
+    tied = any(getattr(part, "tie_word_embeddings", False) for part in (read, read.get_text_config()))
+    for part in parts:
+        if stored_quantization(read):
+            part.pop("quantization_config", None)
+        if tied and embeddings is not model.get_output_embeddings().weight:
+            part["tie_word_embeddings"] = False  # a reader would drop the output layer's own weight
+    if (tokens := model.config.get_text_config().vocab_size) != read.get_text_config().vocab_size:
+        parts[-1]["vocab_size"] = tokens
+    if config != json.loads(path.read_bytes()):
         path.write_text(json.dumps(config, indent=2) + "\n", encoding="utf-8")
 
 
@@ -104,14 +146,18 @@ def _trained(
         for weight, stored in checkpoints.read(checkpoint, "weights", exported):
             yield names[id(weight)], stored, None
         return
-    model: Any = load_plain(files, "auto", "cpu", merge=False)
+    model, adapters = taken_apart(load_widened(files))
     for name in exported:
         owner, _, key = name.rpartition(".")
-        if isinstance(layer := model.get_submodule(owner), LoraLayer):
-            change = layer.get_delta_weight("default") if key == "weight" else None
-            yield name, getattr(layer.get_base_layer(), key), change
+        weight, layer = model.get_parameter(name), model.get_submodule(owner)
+        if layer in adapters:
+            before = dict(layer.named_parameters(recurse=False))
+            merge_into_copy(layer, adapters[layer], torch.float32)
+            yield name, weight, getattr(layer, key) - weight
+            for part, old in before.items():  # frees the wide copy
+                setattr(layer, part, old)
         else:
-            yield name, getattr(layer, key), None
+            yield name, weight, None
 
 
 def _rounds_to(found: Tensor, weight: Tensor, change: Tensor | None) -> bool:

@@ -12,6 +12,7 @@ from fic.config.settings import Recipe
 from fic.core.errors import FicError
 from fic.core.seeds import derive
 from fic.models.adapters import merged
+from fic.models.architecture import text_weights
 from fic.models.divergences import WithTeacher
 from fic.models.engine.engine import Engine
 from fic.models.hardware import pass_tokens
@@ -47,7 +48,8 @@ class Student:
         self.renderer, self.compute, self.vllm = renderer, recipe.compute, vllm
         self.decay = decay
         """Below 1, the teacher is a moving average of the student."""
-        backend = backends.chosen(recipe)
+        files, backend = files.under(recipe.lora), backends.chosen(recipe)
+        self.quantized_to = files.quantized_to
         with distributed.together():  # ranks load at their own pace, and a collective waits only minutes
             self._load(files, recipe, backend.shards)
         wholes = (self.whole, self._teacher_whole)
@@ -65,12 +67,17 @@ class Student:
         dtype = str(self.compute.dtype)
         if not recipe.lora:  # a back end that shards widens the source's weights layer by layer
             dtype = "auto" if shards and dtype == "bfloat16" else "float32"
-        self.model = load(files, self.renderer.context, dtype, self.compute.device)
+        self.model = load(
+            files, self.renderer.context, dtype, self.compute.device, with_adapter=not recipe.lora
+        )
         # With LoRA the teacher is the very same weights, in a module tree that gets no adapter.
         self._teacher_whole = self.teacher = twin(self.model)
         torch.manual_seed(derive(recipe.seed, "adapter"))
-        self.whole = add_adapter(self.model, recipe.lora) if recipe.lora else self.model.requires_grad_(True)
-        if self.decay < 1 or not recipe.lora:
+        self.whole = add_adapter(self.model, recipe.lora, files) if recipe.lora else self.model
+        if not recipe.lora:
+            for weight in text_weights(self.model).values():
+                weight.requires_grad_(True)
+        if self.decay < 1 or files.adapter or not recipe.lora:  # the teacher has trained weights of its own
             # Sharding makes a copy in any case.
             self._teacher_whole = twin(self.whole, [] if shards else trained_weights(self.whole).values())
             self.teacher = self._teacher_whole.get_base_model() if recipe.lora else self._teacher_whole

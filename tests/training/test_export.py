@@ -1,45 +1,16 @@
 """What a run ships, against the student's own forward pass."""
 
 import json
-from dataclasses import replace
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
 from fic import FicError
-from fic.models.forward import head, reply_states
-from fic.models.source import locate
-from fic.training import checkpoints, export
+from fic.training import export
 from fic.training.backends.plain import Backend
-from fic.training.method import Example
 from tests import tiny as models
-from tests.tiny import terms
-
-IDS = torch.arange(3, 30)[None]
-
-
-@torch.no_grad()
-def logits(model):
-    return head(model)(reply_states(model, [(IDS[0, :5].tolist(), IDS[0, 5:].tolist())]))
-
-
-def trained(source, **settings):
-    student = models.student(source, **settings)
-    for _ in range(2):
-        student.update([Example("waiting", [3, 4, 5], [6, 7, 8, 9])], terms(), 0.05)
-    return student
-
-
-def ship(student, source, folder):
-    files, checkpoint = locate(str(source)), None
-    if student.whole is student.model:
-        checkpoints.save(student, folder, "distil", 2, last=True)
-        [checkpoint] = checkpoints.saved(folder, "distil")
-    else:
-        export.export_adapter(student, files, folder / "adapter")
-        files = replace(files, adapter=folder / "adapter")
-    export.export_model(files, checkpoint, folder / "model")
+from tests.architectures import logits, ship, trained
 
 
 @pytest.mark.filterwarnings("error:.*tie_word_embeddings")
@@ -99,7 +70,7 @@ def test_rounding_passes_and_a_wrong_weight_never_becomes_the_model(
 @pytest.mark.filterwarnings("ignore::UserWarning:peft")
 def test_the_check_catches_a_merge_into_tied_embeddings(tiny, tmp_path, monkeypatch):
     source = tiny(tie_word_embeddings=True)
-    monkeypatch.setattr("fic.models.weights.merged", lambda whole: whole.merge_and_unload())
+    monkeypatch.setattr("fic.training.export.merged", lambda whole: whole.merge_and_unload())
     with pytest.raises(FicError, match="embed_tokens"):
         ship(trained(source, lora={"targets": "lm_head"}), source, tmp_path)
 

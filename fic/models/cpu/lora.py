@@ -22,6 +22,7 @@ class FusedLora(LoraLinear):
 
 def fuse_lora(model: Any) -> None:
     layers = [layer for layer in model.modules() if type(layer) is LoraLinear]
+    layers = [layer for layer in layers if not (layer.lora_variant or layer.lora_bias["default"])]
     if not layers:
         return
     sample = copy.deepcopy(layers[0]).float()

@@ -16,6 +16,7 @@ from fic.config.settings import Compute
 from fic.core.places import cache
 from fic.core.seeds import digest
 from fic.models.cpu.check import agrees, probe
+from fic.models.forward import head, reply_states
 
 Matmul = Callable[[Tensor], Tensor]
 SAME_INPUT = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))
@@ -123,6 +124,20 @@ class _Joined:
 
 def _is_linear(layer: Any) -> bool:
     return type(layer) in (torch.nn.Linear, OnednnLinear)
+
+
+def called_layers(model: Any) -> set[Any]:
+    """The linear layers that text goes through: no vision tower's, and none that only lends its weight."""
+    called: set[Any] = set()
+    layers = filter(_is_linear, model.modules())
+    hooks = [layer.register_forward_pre_hook(lambda layer, _: called.add(layer)) for layer in layers]
+    try:
+        with torch.no_grad():
+            head(model)(reply_states(model, [([0], [0])]))
+    finally:
+        for hook in hooks:
+            hook.remove()
+    return called
 
 
 def by_input(model: Any) -> list[list[Any]]:

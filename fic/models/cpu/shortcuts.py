@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from fic.models.architecture import text_layers
 from fic.models.cpu.check import agrees, probe
 
 ROTARY = "apply_rotary_pos_emb"
@@ -84,14 +85,15 @@ def _shorten_rotary(layer: Any, forward: Any) -> None:
 
 def take_shortcuts(model: Any) -> None:
     """Each layer is checked, and then the whole model, which gets its own code back if it fails."""
-    classes = {layer: type(layer) for layer in model.modules()}
+    classes = {layer: type(layer) for layer in text_layers(model).values()}
 
     def logits(ids: Tensor) -> Tensor:
         return model(ids, use_cache=False).logits
 
     def shortened(ids: Tensor) -> Tensor:
         for layer, own in classes.items():
-            if own.__name__.endswith("RMSNorm") and hasattr(layer, "variance_epsilon"):
+            scaled = hasattr(layer, "variance_epsilon") and getattr(layer, "weight", None) is not None
+            if own.__name__.endswith("RMSNorm") and scaled:
                 _shorten_norm(layer)
             elif ROTARY in (forward := inspect.unwrap(own.forward)).__code__.co_names:
                 _shorten_rotary(layer, forward)

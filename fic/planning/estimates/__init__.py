@@ -9,9 +9,11 @@ import torch
 from fic.config.cluster import ranks_by_node
 from fic.config.settings import Compute, Recipe
 from fic.models import hardware
+from fic.models.architecture import read_config
 from fic.models.hardware import GIB
+from fic.models.quantization import check_libraries, quantization
 from fic.models.source import ModelFiles
-from fic.planning.estimates.weights import USUAL_CONTEXT, Size, memory, value_bytes
+from fic.planning.estimates.weights import USUAL_CONTEXT, Size, memory
 from fic.planning.plan import Plan
 from fic.planning.workload import short
 from fic.runs.progress import log
@@ -41,8 +43,10 @@ def _bytes(count: float) -> str:
 def estimate(plan: Plan, files: ModelFiles, folder: Path) -> list[tuple[str, str]]:
     """Lines for the plan. Warns of what will not fit."""
     trains = plan.recipe.trains
+    check_libraries(files, quantization(read_config(files), files.quantized_to))
     size = Size.read(files, plan.recipe.lora if trains else None)
-    lines = [("size", f"{short(size.weights)} weights" + f", {short(size.trained)} to train" * trains)]
+    counts = {"weights": size.weights, "quantised": size.quantized, "to train": size.trained * trains}
+    lines = [("size", ", ".join(f"{short(count)} {what}" for what, count in counts.items() if count))]
     if trains:
         lines.append(("disk", _disk(plan, size, folder)))
     return [*lines, ("memory", _memory(plan, size))]
@@ -69,13 +73,15 @@ def _memory(plan: Plan, size: Size) -> str:
     needs = memory(recipe, size, ranks, recipe.trains)
     for model in plan.roles.models.values():
         if model is not plan.model and (files := model.weight_files()):
-            needs["generating"] += value_bytes(compute) * Size.read(files, None).weights
+            needs["generating"] += Size.read(files, None).loaded(compute)
     if max(needs.values()) > room:
+        unquantized = recipe.trains and not size.quantized
         remedies = {
             "compute.gradient_checkpointing=true": recipe.trains and not compute.gradient_checkpointing,
             "compute.dtype=bfloat16": compute.dtype == "float32",
             "LoRA": recipe.trains and not recipe.lora,
-            "parallel.backend=fsdp on more ranks, with eval.divergences=0": recipe.trains,
+            "lora.quantize=nf4": unquantized,
+            "parallel.backend=fsdp on more ranks, with eval.divergences=0": unquantized,
             "a lower chat.context": True,
         }
         helpful = "; or ".join(remedy for remedy, helps in remedies.items() if helps)

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM
+from transformers.quantizers.quantizers_utils import should_convert_module
 
 from fic.config.settings import Compute, Lora, Recipe
-from fic.core.errors import FicError
 from fic.models import hardware
+from fic.models.architecture import layer_configs, read_config, skeleton, text_weights
 from fic.models.hardware import CACHE_SHARE, GIB
+from fic.models.quantization import is_bitsandbytes, quantization
 from fic.models.source import ModelFiles
 from fic.training.adapter import add_adapter
 from fic.training.update import LOGITS
@@ -44,38 +46,55 @@ class Size:
     cached: int
     """One token's share of the KV cache."""
     stored_bytes: int
-    """Of a weight in the model's files."""
+    """Of a weight in the model's files, or once it is widened."""
+    quantized: int
+    quantized_bytes: float
+    """Of one of those, with its share of the scales."""
 
     @classmethod
     def read(cls, files: ModelFiles, lora: Lora | None) -> "Size":
-        try:
-            return cls.of(AutoConfig.from_pretrained(files.folder), lora)
-        except ValueError as error:
-            cause = str(error).splitlines()[0]
-            raise FicError(f"{files.name} is no causal language model: {cause}") from error
+        return cls.of(read_config(files), lora, files)
 
     @classmethod
-    def of(cls, config: Any, lora: Lora | None) -> "Size":
-        stored_bytes = (config.dtype or torch.float32).itemsize
-        with torch.device("meta"):
-            model = AutoModelForCausalLM.from_config(config)
-            weights, ends = (
-                model.num_parameters(),
-                {model.get_input_embeddings().weight, model.get_output_embeddings().weight},
-            )
-            adapted = add_adapter(model, lora) if lora else model
-        text = config.get_text_config()
-        hidden = text.hidden_size
+    def of(cls, config: Any, lora: Lora | None, files: ModelFiles | None = None) -> "Size":
+        settings = quantization(config, (lora and lora.quantize) or (files and files.quantized_to) or None)
+        model, layers = skeleton(config), layer_configs(config)
+        weights, (quantized, quantized_bytes) = model.num_parameters(), _quantized(model, settings)
+        ends = {model.get_input_embeddings().weight, model.get_output_embeddings().weight}
+        trained = add_adapter(model, lora, files).parameters() if lora else text_weights(model).values()
+        hidden = layers[0].hidden_size
+        widths = [getattr(layer, "intermediate_size", None) or 4 * hidden for layer in layers]
         return cls(
             weights,
-            sum(weight.numel() for weight in adapted.parameters() if weight.requires_grad),
+            sum(weight.numel() for weight in trained if weight.requires_grad),
             sum(weight.numel() for weight in ends),
-            text.num_hidden_layers,
+            len(layers),
             hidden,
-            10 * hidden + 4 * getattr(text, "intermediate_size", 4 * hidden),
-            hardware.token_values(text),
-            stored_bytes,
+            10 * hidden + 4 * int(numpy.max(widths)),  # some configs list a width for each layer
+            hardware.token_values(config),
+            (config.dtype or torch.float32).itemsize,
+            quantized,
+            quantized_bytes,
         )
+
+    def loaded(self, compute: Compute) -> float:
+        """Bytes of its weights on a device."""
+        return value_bytes(compute) * (self.weights - self.quantized) + self.quantized_bytes * self.quantized
+
+
+def _quantized(model: Any, settings: Any) -> tuple[int, float]:
+    """How many weights stay quantised, which fused experts never do, and the bytes of each."""
+    if not is_bitsandbytes(settings):
+        return 0, 0
+    count = sum(
+        layer.weight.numel()
+        for name, layer in model.named_modules()
+        if type(layer) is torch.nn.Linear
+        and layer is not model.get_output_embeddings()
+        and should_convert_module(name, settings.llm_int8_skip_modules)
+    )
+    scale = 1 if settings.bnb_4bit_use_double_quant else 4  # bytes, for a block of 64
+    return count, 0.5 + scale / 64 if settings.load_in_4bit else 1
 
 
 def memory(recipe: Recipe, size: Size, ranks: int, trains: bool) -> dict[str, float]:
@@ -83,12 +102,14 @@ def memory(recipe: Recipe, size: Size, ranks: int, trains: bool) -> dict[str, fl
     compute, count, longest = recipe.compute, size.weights, recipe.chat.context or USUAL_CONTEXT
     backend, width = recipe.parallel.backend if ranks > 1 else "one", value_bytes(compute)
     cache = compute.cache_gib * GIB if compute.cache_gib else longest * size.cached * width / CACHE_SHARE
-    generating = RUNTIME[compute.device] + width * count + cache
+    generating, loaded = RUNTIME[compute.device] + cache, size.loaded(compute)
     if not trains:
-        return {"generating": generating}
+        return {"generating": generating + loaded}
+    if not size.quantized:
+        generating += loaded  # the merged copy
     sharded = backend in ("fsdp", "zero3")
     if recipe.lora:
-        held = updating = (2 * width * count / ranks if sharded else width * count) + 16 * size.trained
+        held = updating = (2 * loaded / ranks if sharded else loaded) + 16 * size.trained
     else:
         held, updating = (count * (each + shared / ranks) for each, shared in FULL[backend])
         updating += 2 * count * (not compute.gradient_checkpointing and backend != "fsdp")
@@ -96,6 +117,7 @@ def memory(recipe: Recipe, size: Size, ranks: int, trains: bool) -> dict[str, fl
     inputs = max(longest, micro_batch) * (size.layers * size.hidden + 2 * size.kept)  # if recomputed
     kept = inputs * (longest > micro_batch) + micro_batch * size.layers * size.kept
     updating += width * ((inputs if compute.gradient_checkpointing else kept) + 2 * size.embeddings * sharded)
+    updating += width * size.hidden * size.kept // 4 * bool(size.quantized)  # the widest layer, widened
     updating += 6 * 4 * LOGITS[compute.device]
     if sharded and recipe.eval.divergences and not (recipe.lora and compute.device == "cuda"):
         generating += width * count  # the whole teacher
