@@ -41,6 +41,12 @@ ARCHITECTURES = {
         | {"shared_expert_intermediate_size": 8},
         None,
     ),
+    "deepseek_v3": (
+        {"first_k_dense_replace": 2, "num_key_value_heads": 4, "kv_lora_rank": 8, "q_lora_rank": 8}
+        | {"qk_rope_head_dim": 4, "qk_nope_head_dim": 8, "v_head_dim": 8},
+        None,
+    ),
+    "llama4_text": ({"num_local_experts": 2, "intermediate_size_mlp": 16, "head_dim": 8}, None),
     "gpt_oss": (WINDOWS | {"num_local_experts": 2, "num_experts_per_tok": 1}, None),
     "nemotron_h": (
         {"hybrid_override_pattern": "M*", "head_dim": 8, "mamba_num_heads": 2, "mamba_head_dim": 8}

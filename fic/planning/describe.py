@@ -46,7 +46,7 @@ def describe(plan: Plan) -> str:
     if recipe.retention.tasks:
         lines.append(("lm-eval", ", ".join(recipe.retention.tasks)))
     if plan.data.train:
-        lines.append(("weights", f"LoRA of rank {recipe.lora.rank}" if recipe.lora else "all are trained"))
+        lines.append(("weights", _weights(plan)))
         lines.append(
             ("labels", "a grader takes part in training" if plan.uses_labels else "none in training")
         )
@@ -55,3 +55,11 @@ def describe(plan: Plan) -> str:
 
 def columns(lines: list[tuple[str, str]]) -> str:
     return "\n".join(f"{name:<11}{text}" for name, text in lines)
+
+
+def _weights(plan: Plan) -> str:
+    lora, files = plan.recipe.lora, plan.model.weight_files()
+    if not lora:
+        return "all are trained"
+    what = "the model's own adapter" if files and files.adapter else f"LoRA of rank {lora.rank}"
+    return f"{what}, on {files.quantized_to}" if files and files.quantized_to else what

@@ -55,19 +55,20 @@ def _new(model: Any, lora: Lora, **where: Any) -> Any:
 
 
 def _on_linear_layers(model: Any, lora: Lora) -> Any:
-    """Those of the language model, but for the output layer and any that peft refuses."""
+    """Those of the language model, but for the output layer, routers, and any that peft refuses."""
     layers, output = text_layers(model), model.get_output_embeddings()
+    of_experts = {layer for layer in layers.values() if hasattr(layer, "num_experts")}
     names = [
-        n
-        for n, layer in layers.items()
-        if isinstance(layer, torch.nn.Linear | Conv1D) and layer is not output
+        name
+        for name, layer in layers.items()
+        if isinstance(layer, torch.nn.Linear | Conv1D) and layer is not output and layer not in of_experts
     ]
     try:
         whole = _new(model, lora, target_modules=names)
     except ValueError as error:  # it names them, such as the layers that Mamba's kernel reads directly
         names = [name for name in names if f"'{name.rpartition('.')[2]}'" not in str(error)]
         whole = _new(model, lora, target_modules=names)
-    if any(hasattr(layer, "num_experts") for layer in layers.values()):
+    if of_experts:
         # peft shortens the names, and on loading would take `down_proj` to mean the experts' too.
         whole.peft_config["default"].target_modules = set(names)
     return whole

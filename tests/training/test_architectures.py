@@ -24,6 +24,8 @@ EXPERTS = {"targets": ["q_proj", "gate_proj", "up_proj", "down_proj"]}
         ("qwen3_moe", EXPERTS, True),
         ("qwen2_moe", {}, True),
         ("nemotron_h", {}, False),
+        ("deepseek_v3", {}, False),
+        ("llama4_text", {}, False),
     ],
 )
 def test_it_trains_and_exports(tiny, tmp_path, kind, lora, fast):

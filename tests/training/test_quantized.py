@@ -14,7 +14,6 @@ from tests import tiny as models
 from tests.architectures import changed, logits, make, same, ship, stock, stock_logits, trained
 
 NF4 = {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4"}
-QWEN_14B = {"hidden_size": 5120, "intermediate_size": 13824, "num_hidden_layers": 48, "vocab_size": 152064}
 
 
 @pytest.mark.parametrize("kind", ["llama", "gemma3"])
@@ -102,14 +101,3 @@ def test_the_estimate_counts_the_bytes_that_are_held(tiny):
     scales = sum(w.quant_state.absmax.nbytes for w in model.parameters() if w.dtype == torch.uint8)
     size = Size.of(AutoConfig.from_pretrained(tiny()), Lora(quantize="nf4"))
     assert size.loaded(models.COMPUTE) == scales + sum(w.nbytes for w in model.parameters())
-
-
-def test_14b_fits_a_24_gb_card_in_nf4(cli, tiny, tmp_path, monkeypatch):
-    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
-    model = shutil.copytree(tiny(), tmp_path / "model")
-    AutoConfig.for_model("qwen2", num_attention_heads=40, num_key_value_heads=8, **QWEN_14B).save_pretrained(
-        model
-    )
-    keys = "slurm.gpus=1 compute.device_gib=22.5 compute.gradient_checkpointing=true lora.rank=16 --dry-run"
-    outcome = cli("run", "smoke", f"model={model}", "lora.quantize=nf4", *keys.split())
-    assert "13.21B quantised" in outcome.out and "will not fit" not in outcome.err

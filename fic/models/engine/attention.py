@@ -159,6 +159,8 @@ def _attention(
     for feature in ("softcap", "s_aux", "position_bias"):
         if others.get(feature) is not None:
             raise NotImplementedError(f"its attention uses {feature}")
+    if key.shape != value.shape:
+        raise NotImplementedError("its keys and values differ in size")
     if query.dtype != value.dtype:  # autocast leaves the position encoding wide
         query, key = query.to(value.dtype), key.to(value.dtype)
     store, query = packed_row.store, _by_token(query)
