@@ -9,7 +9,7 @@ from fic.config.recipes import parse_overrides
 
 RecipeName = Annotated[str, Argument(metavar="RECIPE", help="A shipped recipe's name, or a YAML file.")]
 ModelName = Annotated[
-    str, Argument(metavar="MODEL", help="A hub id, a model or adapter folder, or NAME@URL.")
+    str, Argument(metavar="MODEL", help="A hub id, a model, adapter or checkpoint folder, or NAME@URL.")
 ]
 Keys = Annotated[list[str] | None, Argument(metavar="KEY=VALUE", help="Recipe keys to override.")]
 Data = Annotated[str, Option(help="A built-in name, a file or a hub data set.")]

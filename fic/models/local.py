@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from fic.config.settings import Chat, Compute
+from fic.core.errors import FicError
 from fic.core.records import Message, Reply, Sampling, Tool, Transcript
 from fic.core.seeds import digest
 from fic.models.divergences import Divergence, WithTeacher
@@ -48,19 +49,24 @@ class Local(NamedModel):
             "template_and_config": digest(self.renderer.identity, [p.read_text("utf-8") for p in configs])[
                 :16
             ],
-            "hub_revision": None if files.adapter else files.revision,
+            "hub_revision": None if files.adapter or files.checkpoint else files.revision,
         }
 
     def weight_files(self) -> ModelFiles:
         return self.files
 
     def pinned(self) -> str:
-        return str(self.files.adapter or self.files.weights())
+        return str(self.files.adapter or self.files.checkpoint or self.files.weights())
 
     def fits(self, messages: Sequence[Message], tools: Sequence[Tool], reply_tokens: int) -> bool:
         return len(self.renderer.prompt(messages, tools)) + reply_tokens <= self.renderer.context
 
     def trainable(self) -> "Local":
+        if self.files.checkpoint:
+            raise FicError(
+                f"{self.name} is a checkpoint of a full fine-tuning. To train further, name the model/ of its "
+                "run, or one that `fic export` wrote."
+            )
         return self
 
     def clear_cache(self) -> None:

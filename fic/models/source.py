@@ -25,6 +25,8 @@ class ModelFiles:
     folder: Path
     revision: str | None = None
     adapter: Path | None = None
+    checkpoint: Path | None = None
+    """Of a full fine-tuning. Its weights replace those in `folder`."""
     quantize: str | None = None
     """The 4-bit type that a recipe asks for."""
 
@@ -52,7 +54,7 @@ class ModelFiles:
 
     def identity(self) -> str:
         """The hub's revision, and for weights in a folder a digest of blocks from all through them."""
-        local = [folder for folder in (None if self.revision else self.folder, self.adapter) if folder]
+        local = list(filter(None, [None if self.revision else self.folder, self.adapter, self.checkpoint]))
         blocks = hashlib.sha256()
         for path in (path for folder in local for path in sorted(_weight_files(folder))):
             with path.open("rb") as file:
@@ -84,8 +86,12 @@ def _download(name: str, patterns: list[str], revision: str | None = None) -> Pa
 
 
 def locate(name: str, revision: str | None = None) -> ModelFiles:
-    """The files of a hub id, a model folder or an adapter folder. Downloads no weights but an adapter's."""
+    """The files of a hub id, or a model, adapter or checkpoint folder. Of weights, it gets an adapter's."""
     folder = Path(name).expanduser()
+    if (folder / "state.json").exists() and any(folder.glob("weights-*.safetensors")):
+        from fic.models.checkpoint import checkpoint_files
+
+        return checkpoint_files(folder)
     if folder.is_dir():
         revision = None
     elif name.count("/") > 1 or name.startswith((".", "/", "~")):
@@ -105,7 +111,8 @@ def locate(name: str, revision: str | None = None) -> ModelFiles:
             raise FicError(f"The adapter {name} holds no weights.")
         return replace(base, adapter=folder)
     if not (folder / "config.json").exists():
-        hint = f" Did you mean {folder / 'model'}?" if (folder / "model").is_dir() else ""
+        inside = [path for path in (folder / "model", folder / "adapter") if path.is_dir()]
+        hint = f" Did you mean {inside[0]}?" if inside else ""
         raise FicError(f"{name} is not a model: it has no config.json.{hint}")
     if not revision and not _weight_files(folder):
         raise FicError(f"The model folder {name} holds no weights.")

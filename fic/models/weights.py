@@ -15,7 +15,8 @@ from torch.nn import Parameter
 from fic.config.settings import Compute
 from fic.core.errors import FicError
 from fic.models.adapters import adapted, merge_into_copy, merged, taken_apart
-from fic.models.architecture import auto_class, read_config, text_prefixes
+from fic.models.architecture import auto_class, read_config, text_prefixes, text_weights
+from fic.models.checkpoint import read
 from fic.models.cpu import matmul
 from fic.models.cpu.shortcuts import take_shortcuts
 from fic.models.engine.engine import Engine
@@ -53,6 +54,9 @@ def _load_base(files: ModelFiles, dtype: str, device: str) -> Any:
     text = text_prefixes(model)
     if missing := sorted(name for name in report["missing_keys"] if name.startswith(text)):
         raise ValueError(f"{len(missing)} are missing, such as {missing[0]}")  # they would stay random
+    if files.checkpoint:
+        for weight, stored in read(files.checkpoint, "weights", text_weights(model)):
+            weight.data.copy_(stored)
     if is_bitsandbytes(settings):
         compute_in(model, model.dtype if dtype == "auto" else getattr(torch, dtype))
     return model

@@ -2,18 +2,18 @@
 
 They hold every tensor in its full shape and under its own name, so any back end on any number of ranks can
 read them. Each rank writes some of the tensors, as `KIND-RANK.safetensors`.
+An adapter's config is beside them.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from fic.core.errors import FicError
+from fic.models.checkpoint import read
 from fic.runs import distributed
 from fic.runs.files import atomic, discard, flush, read_json, write_json
 from fic.runs.ranks import rank, world
@@ -50,6 +50,8 @@ def save(student: Student, folder: Path, stage: str, step: int, last: bool) -> N
         def finish() -> None:
             state = {"stage": stage, "step": step, "optimizer_steps": None if last else student.steps}
             write_json(scratch / "state.json", state)
+            if student.whole is not student.model:
+                student.whole.peft_config["default"].save_pretrained(scratch)
             stack.close()
 
         distributed.first(finish)
@@ -66,23 +68,6 @@ def _write(folder: Path, kind: str, weights: Mapping[str, Tensor], whole: Callab
             folder.mkdir(exist_ok=True)
             save_file(mine, path := folder / f"{kind}-{rank()}.safetensors")
             flush(path)
-
-
-def read(checkpoint: Path, kind: str, weights: Mapping[str, Tensor]) -> Iterator[tuple[Tensor, Tensor]]:
-    """Each of `weights` with what is stored for it, one at a time."""
-    lacking = set(weights)
-    try:
-        for path in sorted(checkpoint.glob(f"{kind}-*.safetensors")):
-            with safe_open(path, "pt") as file:
-                for name in sorted(lacking.intersection(file.keys())):
-                    lacking.remove(name)
-                    yield weights[name], file.get_tensor(name)
-        if lacking:
-            raise SafetensorError(f"it lacks the {kind} of {min(lacking)}")
-    except SafetensorError as error:
-        raise FicError(
-            f"{checkpoint} is damaged: {error}. Delete it, and the run goes on from the one before."
-        ) from error
 
 
 def load_weights(student: Student, checkpoint: Path) -> None:
