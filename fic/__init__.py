@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fic.evaluation.tables.command import table
     from fic.methods.divergence import divergence
     from fic.runs.results import Results
+    from fic.shipping.command import export
 
 __all__ = [
     "FicError",
@@ -21,6 +22,7 @@ __all__ = [
     "divergence",
     "dry_run",
     "evaluate",
+    "export",
     "fetch",
     "grade",
     "report",
@@ -33,6 +35,7 @@ __all__ = [
 _HOMES = {
     "Results": "fic.runs.results",
     "divergence": "fic.methods.divergence",
+    "export": "fic.shipping.command",
     "report": "fic.evaluation.report.command",
     "table": "fic.evaluation.tables.command",
 }

@@ -12,9 +12,10 @@ from fic.evaluation.lm_eval.stored import add_lm_eval
 from fic.planning.begin import begun
 from fic.planning.describe import describe
 from fic.planning.plan import Plan
-from fic.runs.folder import files_read, once
+from fic.runs.folder import export_of, files_read, once
 from fic.runs.progress import log
 from fic.runs.results import Results
+from fic.shipping.card import write_own_cards
 from fic.suites.finding import keep_failures
 from fic.training.trackers import Trackers
 
@@ -45,8 +46,10 @@ async def run(recipe: Recipe, folder: Path) -> Results:
 
             if recipe.retention.tasks and not results.rejected:
                 plan.roles.unload()
-                models = {plan.stages[-1]: str(folder / "model")} if plan.data.train else {}
+                models = {plan.stages[-1]: str(export_of(folder))} if plan.data.train else {}
                 await add_lm_eval(results, {"base": model.pinned(), **models}, recipe, folder)
+            if plan.data.train and not results.rejected:
+                write_own_cards(folder, results)
             trackers.results(results)
             evaluator.report()
             return results

@@ -138,7 +138,7 @@ def test_the_export_differs_from_its_source_in_the_weights_alone(tiny, tmp_path,
     (source / "generation_config.json").write_text('{"eos_token_id": 0, "temperature": 0.3}')
     fic.run("smoke", tmp_path / "run", {"model": str(source), "eval.limit": 1, **keys})
     export = tmp_path / "run/model"
-    assert {path.name for path in export.iterdir()} == {path.name for path in source.iterdir()}
+    assert {path.name for path in export.iterdir()} == {"README.md", *(p.name for p in source.iterdir())}
     changed = [
         path.name for path in source.iterdir() if path.read_bytes() != (export / path.name).read_bytes()
     ]

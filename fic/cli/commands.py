@@ -303,6 +303,24 @@ def compare(
 
 
 @app.command()
+def export(
+    run: Annotated[Path, Argument(metavar="RUN", help="A folder of `fic run`.")],
+    out: Annotated[Path, Option(help="A new folder for the model and its card.")],
+    stage: Annotated[
+        str | None, Option(help="Export the checkpoint of warm_start or trained. Default: the last stage.")
+    ] = None,
+    checkpoint: Annotated[str | None, Option(help="Export this one of RUN/checkpoints.")] = None,
+    adapter_only: Annotated[bool, Option("--adapter-only", help="Do not merge the adapter.")] = False,
+    push: Annotated[
+        str | None, Option(metavar="REPO", help="Upload it to this private repository on the hub.")
+    ] = None,
+    public: Annotated[bool, Option("--public", help="Push to a public repository.")] = False,
+) -> None:
+    """Write a run's checkpoint as a model, with its card."""
+    print(fic.export(run, out, stage, checkpoint, adapter_only, push, public))
+
+
+@app.command()
 def chat(
     model: ModelName, keys: Keys = None, temperature: Temperature = None, max_tokens: MaxTokens = None
 ) -> None:

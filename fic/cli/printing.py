@@ -14,6 +14,7 @@ from fic.evaluation import unmatched
 from fic.evaluation.agreement import OF_JUDGE, trust
 from fic.evaluation.wording import changes, figure
 from fic.runs.findings import findings_files
+from fic.runs.folder import export_of
 from fic.runs.results import Results, Row
 
 HEADLINES = (
@@ -167,8 +168,8 @@ def print_results(results: Results, folder: Path) -> None:
     print(f"Report: {folder / 'report.html'}")
     for path in findings_files(folder):
         print(f"Findings: {path}")
-    if (folder / "model").exists():
-        print(f"Model: {folder / 'model'}")
+    if (model := export_of(folder)).exists():
+        print(f"Model: {model}")
 
 
 def _verdict(results: Results) -> Iterable[str]:

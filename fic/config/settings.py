@@ -368,6 +368,8 @@ class Recipe(Settings):
     retention: Retention = Retention()
     compute: Compute = Compute()
     checkpoints: Checkpoints = Checkpoints()
+    merge: bool = True
+    """`false` exports `adapter/` alone, with no merged `model/`."""
     trackers: Many[Literal["tensorboard", "wandb"]] = []
     """Where else the training metrics and the results go: `tensorboard`, `wandb`."""
     parallel: Parallel = Parallel()
@@ -393,6 +395,12 @@ class Recipe(Settings):
                     f"data.{split}.{number}.{key}": getattr(source, key) for key in ("sharder", "suite")
                 }
         return {key: spelling for key, spelling in named.items() if spelling and is_code(spelling)}
+
+    @model_validator(mode="after")
+    def _has_an_export(self) -> "Recipe":
+        if not (self.merge or self.lora):
+            raise ValueError("merge=false exports the adapter alone, and with lora=null there is none")
+        return self
 
     @model_validator(mode="after")
     def _vllm_serves_adapters(self) -> "Recipe":

@@ -17,7 +17,7 @@ from fic.data.items import Form, Item
 from fic.evaluation.selection import Scores, summary
 from fic.runs import distributed
 from fic.runs.files import Journal
-from fic.runs.folder import DEV
+from fic.runs.folder import DEV, export_of
 from fic.runs.progress import Progress, log
 from fic.runs.ranks import rank, whose, world
 from fic.runs.results import DevScore
@@ -31,7 +31,7 @@ class Dev:
         self.items, self.seed, self.folder = {_name(item.task): item for item in items}, seed, folder
         self.ungraded = {name for name, item in self.items.items() if not item.is_graded}
         paths = distributed.first(lambda: sorted(folder.glob(f"{DEV}/*.jsonl"), key=_in_order))
-        exported = distributed.first((folder / "model").exists)
+        exported = distributed.first(lambda: export_of(folder).exists())
         self._played = distributed.first(lambda: {path.stem: list(Journal(path)) for path in paths})
         self._settings: dict[str, Any] = {"max_tokens": max_tokens, "grading": grading}
         for line in self._played.get(BASE, [])[:1]:

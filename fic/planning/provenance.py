@@ -4,6 +4,7 @@ from typing import Any
 
 from fic.core.extensions import sha256
 from fic.data.parts import fingerprint
+from fic.data.readers.hub import hub_id
 from fic.planning.plan import Plan
 
 
@@ -32,6 +33,7 @@ def provenance(plan: Plan) -> dict[str, Any]:
                 {
                     "path": i.source.path,
                     "suite": i.source.suite,
+                    "hub_id": None if i.source.suite else hub_id(i.source.path),
                     "families": sorted({task.family for task in i.tasks}),
                     "hash": fingerprint(i.tasks),
                     "items": len(i.tasks),

@@ -18,7 +18,7 @@ from fic.config.settings import Recipe
 from fic.core.errors import FicError, Stopped
 from fic.runs import distributed
 from fic.runs.conversations import KEPT
-from fic.runs.files import is_full_disk, read_json, remove, sweep, write_json, write_text
+from fic.runs.files import discard, is_full_disk, read_json, remove, sweep, write_json, write_text
 from fic.runs.progress import log
 from fic.runs.ranks import rank
 
@@ -150,6 +150,11 @@ def earlier(folder: Path) -> dict[str, Any]:
     return provenance
 
 
+def export_of(folder: Path) -> Path:
+    """What the run in `folder` writes last of its training, and so what shows that the training is over."""
+    return folder / ("model" if earlier(folder).get("recipe", {}).get("merge", True) else "adapter")
+
+
 def without_shell(settings: dict[str, Any]) -> dict[str, Any]:
     """A recipe as it may be shared. Set-up lines, sbatch's options and servers' commands may hold secrets."""
     slurm = {
@@ -192,8 +197,9 @@ def refuse_changes(folder: Path, recipe: Recipe, **facts: Any) -> None:
         known["template_and_config"] = before.get("template_and_config", facts["template_and_config"])
     old = dotted(stored_recipe(before).model_dump(mode="json") | known)
     new = dotted(resumed(recipe, folder).model_dump(mode="json") | facts)
+    export = export_of(folder).name
     for key in sorted(old | new):
-        patterns = next((FIXED[fixed] for fixed in FIXED if f"{key}.".startswith(f"{fixed}.")), ())
+        patterns = next(((*FIXED[fixed], export) for fixed in FIXED if f"{key}.".startswith(f"{fixed}.")), ())
         if old.get(key) != new.get(key) and any(any(folder.glob(pattern)) for pattern in patterns):
             raise FicError(
                 f"{folder} holds work done with {key} = {old.get(key)}, which is now {new.get(key)}. "
@@ -206,6 +212,8 @@ def record(folder: Path, recipe: Recipe, facts: dict[str, Any]) -> None:
     settings = recipe.model_dump(mode="json")
     versions = {d.name: d.version for name in PACKAGES for d in metadata.distributions(name=name)}
     before = earlier(folder)
+    if not recipe.merge and not export_of(folder).exists():
+        discard(folder / "adapter")  # it may be of an earlier stage, and would now pass for the export
     general = {
         "started": before.get("started") or datetime.now(UTC).isoformat(timespec="seconds"),
         "first_format": first_format(before),

@@ -14,6 +14,7 @@ from fic.models.local import Local
 from fic.models.named import Measured
 from fic.models.vllm import Vllm
 from fic.runs import distributed
+from fic.runs.folder import export_of
 from fic.training import checkpoints
 from fic.training.export import export_adapter, export_model
 from fic.training.loop import train
@@ -29,7 +30,8 @@ class Trainer(AsyncExitStack):
     def __init__(self, model: Local, recipe: Recipe, dev: Dev, folder: Path, trackers: Trackers) -> None:
         super().__init__()
         self.model, self.recipe, self.dev, self.folder, self.trackers = model, recipe, dev, folder, trackers
-        self.store, self.exported = folder / "checkpoints", distributed.first((folder / "model").exists)
+        self.store = folder / "checkpoints"
+        self.exported = distributed.first(lambda: export_of(folder).exists())
         self.vllm = Vllm(model.files, model.renderer, recipe, folder) if recipe.compute.vllm else None
         if self.vllm:
             self.push_async_exit(self.vllm)
@@ -61,7 +63,8 @@ class Trainer(AsyncExitStack):
         else:
             checkpoint = self.store / name
         self._drop_student()
-        distributed.first(lambda: export_model(files, checkpoint, self.folder / "model"))
+        if self.recipe.merge:
+            distributed.first(lambda: export_model(files, checkpoint, self.folder / "model"))
 
     async def _train(self, method: Method) -> None:
         earlier = self._fitted[: self._fitted.index(method)][-1:]

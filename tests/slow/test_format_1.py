@@ -53,6 +53,14 @@ def test_a_finished_run_is_left_as_it_is(stored):
     assert kept == {name: (folder / name).read_bytes() for name in kept}
 
 
+def test_its_checkpoints_are_exported(stored, tmp_path):
+    folder, weights = stored / "finished", "model.safetensors"
+    last, warm = (fic.export(folder, tmp_path / stage, stage) for stage in ("trained", "warm_start"))
+    assert (warm / weights).read_bytes() != (last / weights).read_bytes()
+    assert (last / weights).read_bytes() == (folder / "model" / weights).read_bytes()
+    assert "| facts | sharded | score |" in (last / "README.md").read_text()
+
+
 @pytest.mark.parametrize("stage", KILLED_AT)
 def test_a_killed_run_is_reported_resumed_and_compared(stored, stage):
     folder = stored / stage

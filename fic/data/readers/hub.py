@@ -25,6 +25,12 @@ def is_data_set(path: str) -> bool:
     return Path(name).is_dir() or bool(_HUB_ID.fullmatch(name) and not local)
 
 
+def hub_id(path: str) -> str | None:
+    """The data set on the hub that `path` names, if it names one."""
+    name = path.partition(":")[0]
+    return name if is_data_set(path) and not Path(name).is_dir() else None
+
+
 def read_data_set(path: str) -> Iterator[Located]:
     """The rows of `NAME[:CONFIG][:SPLIT]`."""
     name, *parts = path.split(":")

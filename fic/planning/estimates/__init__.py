@@ -57,7 +57,8 @@ def _disk(plan: Plan, size: Size, folder: Path) -> str:
     for stage, tasks in ((recipe.warm_start, plan.warm_start_tasks), (recipe.distil, plan.train_tasks)):
         if stage:  # the latest, and the best
             kept += min(recipe.checkpoints.keep + 1, stage.checkpoints(len(tasks), recipe.checkpoints.every))
-    need = kept * 12 * size.trained + size.weights * size.stored_bytes  # float32, with AdamW's two moments
+    need = kept * 12 * size.trained  # float32, with AdamW's two moments
+    need += size.weights * size.stored_bytes if recipe.merge else 4 * size.trained
     free = shutil.disk_usage(next(path for path in (folder, *folder.resolve().parents) if path.exists())).free
     if need > free:
         log.warning("The run may fill the disk. Name another --out, or lower checkpoints.keep.")
