@@ -145,7 +145,8 @@ def _write(files: "ModelFiles", adapter_only: bool, folder: Path) -> None:
 
     if adapter_only and files.adapter:
         folder.mkdir()
-        for name in ("adapter_config.json", "adapter_model.safetensors"):
-            shutil.copyfile(files.adapter / name, folder / name)
+        for path in filter(Path.is_file, files.adapter.iterdir()):
+            if path.name != "README.md":
+                shutil.copyfile(path, folder / path.name)
     else:
         export_model(replace(files, checkpoint=None), files.checkpoint, folder)

@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
@@ -22,6 +22,7 @@ WEIGHTS = (
 CONFIGS = (
     *("config.json", "adapter_config.json", "generation_config.json", "tokenizer_config.json"),
     *("processor_config.json", "preprocessor_config.json", "video_preprocessor_config.json"),
+    "quantization_config.json",
 )
 TOKENIZER = (
     *("tokenizer.json", "tekken.json", "vocab.json", "vocab.txt", "merges.txt", "*.model", "*.tiktoken"),
@@ -46,7 +47,7 @@ def upload(folder: Path, repo: str, public: bool) -> str:
         url = api.create_repo(repo, private=not public, exist_ok=True)
         held = _files_held(api, url.repo_id, public)
         stale = {name for name in held if _is_one_of(name, OF_A_MODEL)} - {a.path_in_repo for a in additions}
-        operations = [*additions, *map(CommitOperationDelete, sorted(stale))]
+        operations: list[CommitOperation] = [*additions, *map(CommitOperationDelete, sorted(stale))]
         api.create_commit(url.repo_id, operations, commit_message="Upload a model trained with fic")
     except FicError:
         raise

@@ -90,5 +90,5 @@ def rows(provenance: dict[str, Any], found: list[Row]) -> list[Row]:
         elif row.metric in KNOWN_METRICS:
             number = numbers.setdefault((row.task, getattr(row, "filter", "")), len(numbers) + 1)
             figures = row.model_dump(include=set(Row.model_fields))
-            shown.append(Row(**figures | {"task": f"private-{number}"}))
+            shown.append(Row.model_validate(figures | {"task": f"private-{number}"}))
     return shown

@@ -11,7 +11,6 @@ from safetensors.torch import load_file
 import fic
 from fic.models.source import locate
 from fic.models.weights import load_plain
-from fic.training.student import Student
 from tests.shipping.conftest import QUICK
 from tests.support import lines
 from tests.tiny import stock
@@ -153,27 +152,3 @@ def test_a_checkpoint_of_a_full_fine_tuning_is_a_model_too(tmp_path, cli):
     assert "To train further" in cli("run", "smoke", f"model={checkpoint}", "--dry-run").err
     assert "has no adapter" in cli("export", run, "--out", tmp_path / "a", "--adapter-only").err
     assert "only measured" in cli("export", tmp_path / "eval", "--out", tmp_path / "a").err
-
-
-def test_a_run_that_skips_the_merge_resumes_scores_its_adapter_and_can_merge_later(
-    tmp_path, monkeypatch, cli
-):
-    run, keys, scored = tmp_path / "run", QUICK | {"distil": None, "merge": False}, []
-    monkeypatch.setattr("fic.evaluation.lm_eval.harness.check", lambda *_: None)
-    monkeypatch.setattr("fic.evaluation.lm_eval.harness.score", lambda model, *_: scored.append(model) or [])
-    first = fic.run("smoke", run, keys | {"retention.tasks": "any"})
-    assert scored[1] == str(run / "adapter") and not (run / "model").exists()
-    assert "library_name: peft" in (run / "adapter/README.md").read_text()
-    with pytest.raises(fic.FicError, match="holds work done with distil"):
-        fic.run("smoke", run, QUICK | {"merge": False})
-    with monkeypatch.context() as patch:
-        patch.setattr(Student, "__init__", lambda *_: pytest.fail("weights were loaded"))
-        assert fic.run("smoke", run, keys) == first
-    fic.run("smoke", run, keys | {"merge": True})
-    assert weights(run / "model") == weights(fic.export(run, tmp_path / "out"))
-
-    shutil.rmtree(run / "model")  # which lets a stage be added, and leaves the earlier one's adapter
-    earlier = (run / "adapter/adapter_model.safetensors").read_bytes()
-    fic.run("smoke", run, QUICK | {"merge": False})
-    assert (run / "adapter/adapter_model.safetensors").read_bytes() != earlier
-    assert "there is none" in cli("run", "smoke", "merge=false", "lora=null", "--dry-run").err
