@@ -166,6 +166,11 @@ def grade(data: str | Path, replies: str | Path, overrides: Overrides = None) ->
     return _wait(grading.grade(settings, source, Path(replies)))
 
 
-def compare(old: str | Path, new: str | Path, out: str | Path | None = None) -> Results:
-    """The last stage of `new` less that of `old`, paired on the items that both folders hold."""
-    return comparing.compare(Path(old), Path(new), Path(out) if out else None)
+def compare(
+    old: str | Path, new: str | Path, out: str | Path | None = None, judge: str | None = None
+) -> Results:
+    """The last stage of `new` less that of `old`, paired on the items that both folders hold.
+
+    On chat logs, the model `judge` adds how often it prefers the reply of `new`.
+    """
+    return _wait(comparing.compare(Path(old), Path(new), Path(out) if out else None, judge))

@@ -294,12 +294,16 @@ def compare(
     out: Annotated[
         Path | None, Option(help="A new folder in which to write the rows as results.json.")
     ] = None,
+    judge: Annotated[
+        str | None, Option(help="On chat logs, the model that chooses between the two replies.")
+    ] = None,
     require: Require = None,
 ) -> None:
     """Paired differences, NEW less OLD, on the items that both hold."""
-    results = fic.compare(old, new, out)
+    results = fic.compare(old, new, out, judge)
     suites = {task: [row.metric for row in results.rows if row.task == task] for task in results.suites}
-    _gated([Gate.parse(text, suites) for text in require or []], results, print_changes)
+    gates = [Gate.parse(text, suites) for text in require or []]
+    _gated(gates, results, partial(print_changes, judged=bool(judge)))
 
 
 @app.command()

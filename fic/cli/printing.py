@@ -190,9 +190,9 @@ def _errors(results: Results) -> Iterable[str]:
         yield f"Errors: {results.errors} conversations were lost to faults, and are not scored."
 
 
-def print_changes(results: Results) -> None:
+def print_changes(results: Results, judged: bool = False) -> None:
     found = [row for row in results.rows if row.value is not None and row.metric != unmatched.METRIC]
-    ratios = ("recovery", "retention", "gap_closed")
+    ratios = ("recovery", "retention", "gap_closed", *["preference"] * judged)
     for task in _tasks(results):
         rows = [row for row in found if row.task == task and row.view != LM_EVAL]
         changed = [r for r in rows if r.metric in ("score", *ratios) or r.value]

@@ -67,6 +67,8 @@ class LogItem(Item):
     async def measures(self, played: Transcript, model: Measured, base: Message | None) -> dict[str, float]:
         reply = played.exchanges[-1].reply.message()
         measures = reply_measures(self.task, reply)
+        if logged := (self.task.fields.get("logged_reply") or {}).get("content"):
+            measures["logged_agreement"] = self.agreement(reply["content"] or "", logged)
         for found in filter(None, model.divergences(played, self.divergence) if self.divergence else ()):
             measures["divergence"] = fmean(value for _, value in found.tokens)
         if self.family.judge and base:

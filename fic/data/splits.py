@@ -36,17 +36,14 @@ class Splits:
 
 async def read_splits(data: Data, read: Read, seed: int, limit: int | None) -> Splits:
     train, test = await read(data.train, "train"), await read(data.test + _suites_tests(data), "test")
-    if any(part.are_logs for part in test):
-        raise FicError(
-            "Chat logs have no grader, so they cannot be the test set. Train on them: `fic run logs`."
-        )
     dev, drop = await read(data.dev or [], "dev"), data.overlap == "drop"
+    logs, tested_logs = ([part for part in split if part.are_logs] for split in (train, test))
+    drop_retold(tested_logs + [part for part in dev if part.are_logs] + logs)
     keep_apart(train, test, drop)
     keep_apart(dev, test, drop, ("development", "test"))
     keep_apart([part for part in train if not part.are_logs], dev, drop, ("training", "development"))
-    logs = [part for part in train if part.are_logs]
-    drop_retold([part for part in dev if part.are_logs] + logs)
-    test += [hold_out(part, data.held_out, seed) for part in logs]
+    if not tested_logs:
+        test += [hold_out(part, data.held_out, seed) for part in logs]
     if data.dev == []:
         dev = hold_out_dev(train, data.held_out, seed)
     for split in (train, dev, test):

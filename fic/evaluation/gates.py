@@ -18,6 +18,7 @@ METRICS = (
     *("premature_rate", "wrong_early_rate", "no_answer_rate", "question_relevance", "repeat_rate"),
     *("reply_tokens", "prompt_tokens", "truncated_rate", "overflow_rate", "distortion_rate", "leak_rate"),
     *("divergence", "divergence_change", "needless_question_rate", "valid_tool_call_rate", "preference"),
+    "logged_agreement",
     *OF_JUDGE,
 )
 CONVERSATIONS = ("sharded", "multi_turn")

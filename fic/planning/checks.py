@@ -90,6 +90,10 @@ async def read_plan(recipe: Recipe, roles: Roles, model: NamedModel, unreached: 
                 if unreached is None:
                     raise
                 unreached.append(str(error))
+        for part in found:
+            # Only a teacher reads a rewritten request. Left as they are, all models get the same items.
+            if part.are_logs and not (recipe.trains or part.source.sharder):
+                part.worker = None
         return found
 
     used = recipe.data if recipe.trains else recipe.data.model_copy(update={"train": [], "dev": None})

@@ -48,7 +48,18 @@ def _rules(recipe: Recipe, ranks: int) -> Iterator[Rule]:
     shards = not data.train or any(not source.suite and source not in logs for source in data.train)
     training = "lora checkpoints compute.vllm data.train data.dev data.vary data.check_shards data.held_out"
     yield training, not recipe.trains, "nothing is trained"
-    yield "data.held_out", data.dev != [] and not logs, "data.dev is set, and there are no chat logs"
+    tested_logs = [source for source in data.test if _is_log(source)]
+    holds_out_logs = logs and not tested_logs
+    yield (
+        "data.held_out",
+        data.dev != [] and not holds_out_logs,
+        "data.dev is set, and no chat logs are held out",
+    )
+    yield (
+        "grading.judge",
+        bool(tested_logs) and tested_logs == data.test and not recipe.trains,
+        "on chat logs a judge chooses between two models (give it to `fic compare`)",
+    )
     yield (
         "warm_start data.vary distil.views distil.teacher_view distil.user",
         not shards,
@@ -62,7 +73,7 @@ def _rules(recipe: Recipe, ranks: int) -> Iterator[Rule]:
     yield "eval.budget", suites <= SCRIPTED | {Policy.name, Bias.name}, "no suite that searches is audited"
     yield (
         "eval.views eval.baselines eval.labeller eval.extractor",
-        bool(suites or logs) and all(source.suite for source in data.test),
+        bool(suites or logs or tested_logs) and all(s.suite or s in tested_logs for s in data.test),
         "only suites or chat logs are measured",
     )
     yield (

@@ -90,11 +90,11 @@ class Plan:
             return SuiteItem(task, audit)
         if task.family != LOGS:
             return None
-        from fic.methods.divergence import between  # only a run that trains has logs, and torch
-
         distil = self.recipe.distil
         if not distil:
             return LogItem(task, self.families["chat"], None, protocol)
+        from fic.methods.divergence import between  # measuring a served model needs no torch
+
         heat, kind = distil.teacher_temperature, (distil.divergence, distil.beta)
         return LogItem(task, self.families["chat"], lambda s, t: between(s, t / heat, *kind), protocol)
 

@@ -201,7 +201,6 @@ def test_sharded_logs_can_be_trained_on(logs, tmp_path, cli):
     assert "61 kept" in outcome.err and "1 dropped: leans on the assistant's words" in outcome.err
     plan = cli("run", "logs", "model=tiny", f"data.train={tmp_path / 'cut.jsonl'}", "--dry-run").out
     assert "47 kept (47 logs)" in plan
-    assert "no grader" in cli("eval", "tiny", "--data", logs, "--out", tmp_path / "out").err
 
 
 def test_a_conversation_in_two_files_is_not_both_trained_on_and_held_out(tmp_path):
