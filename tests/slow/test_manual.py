@@ -34,6 +34,8 @@ def commands(page):
 def script(request):
     """Gives way, so that a search finds something; as a user or a judge, it keeps to the form asked for."""
     said = request["messages"][-1]["content"]
+    if "<reply_a>" in said:
+        return "VERDICT: TIE"
     if verdicts := re.findall(r'"(VERDICT: \w+)"', said):
         return verdicts[-1]
     return f"You are right. {said[-200:]} Why is that?"
