@@ -108,7 +108,7 @@ def ship(student, source, folder):
         checkpoints.save(student, folder, "distil", 2, last=True)
         [checkpoint] = checkpoints.saved(folder, "distil")
     else:
-        export.export_adapter(student, files, folder / "adapter")
+        export.export_adapter(student, folder / "adapter")
         files = replace(files, adapter=folder / "adapter")
     export.export_model(files, checkpoint, folder / "model")
 

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from peft import LoraConfig
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor
 
 from fic.config.settings import Lora
 from fic.core.errors import FicError
+from fic.models.adapter_folder import write_adapter
 from fic.models.source import ModelFiles, locate
 from fic.runs.folder import check_whole, earlier, stored_recipe
 
@@ -47,7 +48,7 @@ def base_of(run: Path) -> ModelFiles:
             f"The run in {run} trained the model folder {name}, which is not there. "
             "Put it back, or give the command in the directory where the run was started."
         )
-    base = locate(name, revision)
+    base = locate(name, revision).under(stored_recipe(provenance).lora)
     if base.identity() != provenance.get("model_revision"):
         raise FicError(f"{name} no longer holds the weights that the run in {run} trained. Put those back.")
     return base
@@ -66,12 +67,7 @@ def checkpoint_files(checkpoint: Path) -> ModelFiles:
         return replace(base, checkpoint=checkpoint)
     adapter = Path(tempfile.mkdtemp(prefix=f"fic-{checkpoint.name}-"))
     atexit.register(shutil.rmtree, adapter, ignore_errors=True)
-    config = _adapter_config(checkpoint, lora)
-    config.base_model_name_or_path, config.revision, config.inference_mode = base.name, base.revision, True
-    if isinstance(config.target_modules, set):  # else the file would differ from one process to the next
-        config.target_modules = sorted(config.target_modules)
-    config.save_pretrained(adapter)
-    save_file(_adapter_weights(checkpoint), adapter / "adapter_model.safetensors", {"format": "pt"})
+    write_adapter(_adapter_config(checkpoint, lora), _adapter_weights(checkpoint), base, adapter)
     return replace(base, adapter=adapter)
 
 
@@ -90,4 +86,4 @@ def _adapter_weights(checkpoint: Path) -> dict[str, Tensor]:
         parts = [load_file(path) for path in checkpoint.glob("weights-*.safetensors")]
     except SafetensorError as error:
         raise FicError(f"{checkpoint} is damaged: {error}. Name another checkpoint.") from error
-    return {name.replace(".default", ""): weight for part in parts for name, weight in part.items()}
+    return {name: weight for part in parts for name, weight in part.items()}

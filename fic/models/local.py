@@ -56,7 +56,7 @@ class Local(NamedModel):
         return self.files
 
     def pinned(self) -> str:
-        return str(self.files.adapter or self.files.checkpoint or self.files.weights())
+        return str(self.files.checkpoint or self.files.adapter or self.files.weights())
 
     def fits(self, messages: Sequence[Message], tools: Sequence[Tool], reply_tokens: int) -> bool:
         return len(self.renderer.prompt(messages, tools)) + reply_tokens <= self.renderer.context
@@ -64,8 +64,8 @@ class Local(NamedModel):
     def trainable(self) -> "Local":
         if self.files.checkpoint:
             raise FicError(
-                f"{self.name} is a checkpoint of a full fine-tuning. To train further, name the model/ of its "
-                "run, or one that `fic export` wrote."
+                f"{self.name} is a full checkpoint. To train further, name the model/ of its run, "
+                "or one that `fic export` wrote."
             )
         return self
 

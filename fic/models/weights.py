@@ -54,9 +54,6 @@ def _load_base(files: ModelFiles, dtype: str, device: str) -> Any:
     text = text_prefixes(model)
     if missing := sorted(name for name in report["missing_keys"] if name.startswith(text)):
         raise ValueError(f"{len(missing)} are missing, such as {missing[0]}")  # they would stay random
-    if files.checkpoint:
-        for weight, stored in read(files.checkpoint, "weights", text_weights(model)):
-            weight.data.copy_(stored)
     if is_bitsandbytes(settings):
         compute_in(model, model.dtype if dtype == "auto" else getattr(torch, dtype))
     return model
@@ -69,6 +66,9 @@ def load_plain(files: ModelFiles, dtype: str, device: str, with_adapter: bool = 
         if files.adapter and with_adapter:
             whole = adapted(model, files, device)
             model = whole.get_base_model() if is_quantized(model) else merged(whole)
+        if files.checkpoint:  # it holds any adapter that its run began with
+            for weight, stored in read(files.checkpoint, "weights", text_weights(model)):
+                weight.data.copy_(stored)
     return model.eval().requires_grad_(False)
 
 

@@ -17,6 +17,7 @@ from fic.models.checkpoint import read
 from fic.runs import distributed
 from fic.runs.files import atomic, discard, flush, read_json, write_json
 from fic.runs.ranks import rank, world
+from fic.training.adapter import lora_weights
 from fic.training.backends.plain import MOMENTS
 from fic.training.student import Student
 
@@ -41,7 +42,7 @@ def save(student: Student, folder: Path, stage: str, step: int, last: bool) -> N
     backend = student.backend
     with ExitStack() as stack:
         scratch = distributed.first(lambda: stack.enter_context(atomic(folder / named(stage, step))))
-        _write(scratch, "weights", student.weights, backend.whole)
+        _write(scratch, "weights", student.weights | lora_weights(student.whole), backend.whole)
         if not last:
             _write(scratch, "teacher", student.averaged, backend.whole)
             for kind in MOMENTS:

@@ -11,17 +11,16 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import load_peft_weights
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor
 
 from fic.core.errors import FicError
+from fic.models.adapter_folder import WEIGHTS, copy_chat, write_adapter
 from fic.models.adapters import merge_into_copy, merged, taken_apart
 from fic.models.architecture import read_config, text_weights
-from fic.models.quantization import quantization, stored_quantization
-from fic.models.source import QUANTIZATION, ModelFiles
+from fic.models.quantization import stored_quantization
+from fic.models.source import ModelFiles
 from fic.models.stored import under_stored_names
-from fic.models.tokenizer import SETTINGS, VOCABULARIES, read_tokenizer, vocabulary_folder
 from fic.models.weights import load_widened, without_deepspeed
 from fic.runs import distributed
 from fic.runs.files import atomic, discard, remove
@@ -41,49 +40,19 @@ def _copy_descriptions(source: Path, target: Path) -> None:
             shutil.copyfile(file, target / file.relative_to(source))
 
 
-def _copy_chat(files: ModelFiles, target: Path) -> None:
-    """The tokenizer, template and stop tokens that an adapter has in place of its base's."""
-    assert files.adapter
-    names = ["generation_config.json"]
-    if vocabulary_folder(files) == files.adapter:
-        names += VOCABULARIES + SETTINGS
-        for stale in [path for name in VOCABULARIES + SETTINGS for path in target.glob(name)]:
-            remove(stale)
-    for path in (path for name in names for path in files.adapter.glob(name)):
-        shutil.copyfile(path, target / path.name)
-    if any((files.adapter / name).exists() for name in ("chat_template.jinja", "tokenizer_config.json")):
-        read_tokenizer(files).save_chat_templates(target, {}, None, save_jinja_files=True)
-
-
-def export_adapter(student: Student, files: ModelFiles, folder: Path) -> None:
+def export_adapter(student: Student, folder: Path) -> None:
     """All ranks gather it, and rank 0 writes it. It stands alone on the base, whatever it started from."""
     weights, config = student.gathered(lora_weights(student.whole)), student.whole.peft_config["default"]
-    config.base_model_name_or_path, config.revision, config.inference_mode = files.name, files.revision, True
-    if isinstance(config.target_modules, set):
-        config.target_modules = sorted(config.target_modules)
 
     def write() -> None:
-        tensors = {_stored_name(name): weight.cpu().contiguous() for name, weight in weights.items()}
         discard(folder)  # one with no model/ beside it may be of an earlier stage
         with atomic(folder) as scratch:
-            config.save_pretrained(scratch)
-            if files.adapter:
-                earlier = load_peft_weights(str(files.adapter), device="cpu")
-                tensors |= {name: weight.clone() for name, weight in earlier.items() if ".lora_" not in name}
-                _copy_chat(files, scratch)
-            if student.quantized_to and not stored_quantization(source := read_config(files)):
-                quantization(source, student.quantized_to).to_json_file(scratch / QUANTIZATION)
-            save_file(tensors, path := scratch / "adapter_model.safetensors", {"format": "pt"})
-            for name, found in load_file(path).items():
-                if not torch.equal(found, tensors[name]):
+            written = write_adapter(config, weights, student.files, scratch)
+            for name, found in load_file(scratch / WEIGHTS).items():
+                if not torch.equal(found, written[name]):
                     raise _differs(folder, name)
 
     distributed.first(write)
-
-
-def _stored_name(name: str) -> str:
-    """As peft saves it."""
-    return name.replace(".default", "").replace("lora_magnitude_vector.weight", "lora_magnitude_vector")
 
 
 def export_model(files: ModelFiles, checkpoint: Path | None, folder: Path) -> None:
@@ -115,7 +84,7 @@ def _write(files: ModelFiles, checkpoint: Path | None, folder: Path) -> set[str]
     remove(folder / "generation_config.json")
     _copy_descriptions(files.folder, folder)
     if files.adapter:
-        _copy_chat(files, folder)
+        copy_chat(files, folder)
     _correct_config(model, folder)
     return set(weights)
 

@@ -49,7 +49,7 @@ class Student:
         self.decay = decay
         """Below 1, the teacher is a moving average of the student."""
         files, backend = files.under(recipe.lora), backends.chosen(recipe)
-        self.quantized_to = files.quantized_to
+        self.files = files
         with distributed.together():  # ranks load at their own pace, and a collective waits only minutes
             self._load(files, recipe, backend.shards)
         wholes = (self.whole, self._teacher_whole)

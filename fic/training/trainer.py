@@ -58,7 +58,7 @@ class Trainer(AsyncExitStack):
             return
         files, name, checkpoint = self.model.files, self._chosen[self._fitted[-1].stage], None
         if self.recipe.lora:
-            export_adapter(await self._loaded(name), files, self.folder / "adapter")
+            export_adapter(await self._loaded(name), self.folder / "adapter")
             files = replace(files, adapter=self.folder / "adapter")
         else:
             checkpoint = self.store / name
