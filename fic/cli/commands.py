@@ -5,6 +5,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated
 
@@ -59,6 +60,21 @@ app = typer.Typer(
     rich_markup_mode=None,  # rich's help gives each flag the type <bool>
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"fic {metadata.version('fic')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, Option("--version", help="Print the version and exit.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def _gates(require: list[str] | None, suites: Iterable[str] = ()) -> list[Gate]:
