@@ -1,13 +1,17 @@
 """`results.json`: the one format in which every command reports."""
 
+from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from fic.config.schema import damaged
-from fic.core.records import LOGS
+from fic.core.records import LM_EVAL, LOGS
 from fic.runs.files import read_json, write_json
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Row(BaseModel):
@@ -24,6 +28,17 @@ class Row(BaseModel):
     high: float | None
     n: int
     errors: int = 0
+
+
+def _figure(row: Row | None) -> str:
+    if row is None or row.value is None:
+        return "undefined" if row else ""
+    has_interval = row.low is not None and row.high is not None and row.low != row.high
+    return f"{row.value:.3f}" + (f" [{row.low:.3f}, {row.high:.3f}]" if has_interval else "")
+
+
+def _html_row(tag: str, cells: list[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
 
 class DevScore(BaseModel):
@@ -82,6 +97,32 @@ class Results(BaseModel):
         everywhere = ("reply_tokens", "judge_agreement")  # each view has one of them
         counts = [r for r in self.rows if r.metric in everywhere and r.task != "all" and not r.model_extra]
         return sum(row.errors for row in counts)
+
+    def to_pandas(self) -> "DataFrame":
+        """A line for each row. A breakdown's key is a column, empty in the rows that lack it."""
+        from pandas import DataFrame
+
+        keys = dict.fromkeys([*Row.model_fields, *(k for row in self.rows for k in row.model_extra or ())])
+        return DataFrame([row.model_dump() for row in self.rows], columns=list(keys))
+
+    def _repr_html_(self) -> str:
+        """For a notebook: each metric at each stage, without the breakdowns."""
+        lines: dict[tuple[str, str, str], dict[str, Row]] = {}
+        for row in self.rows:
+            details = [f"{key} {value}" for key, value in (row.model_extra or {}).items()]
+            if not details or row.view == LM_EVAL:
+                lines.setdefault((row.task, row.view, ", ".join([row.metric, *details])), {})[row.stage] = row
+        stages = self.stages
+        head = _html_row("th", ["task", "view", "metric", *stages])
+        body = "".join(
+            _html_row("td", [*names, *(_figure(rows.get(stage)) for stage in stages)])
+            for names, rows in lines.items()
+        )
+        # The classes keep Jupyter from reading a name with dollar signs as a formula.
+        return (
+            '<table class="tex2jax_ignore mathjax_ignore"><caption>With 95% intervals</caption>'
+            f"<thead>{head}</thead><tbody>{body}</tbody></table>"
+        )
 
     def write(self, folder: Path) -> None:
         write_json(folder / "results.json", self.model_dump())
