@@ -415,10 +415,16 @@ def table(
         str, Argument(metavar="NAME", help=f"{', '.join(tables.shipped_tables())}, or a YAML file.")
     ],
     folders: Annotated[list[Path], Argument(metavar="DIR", help="Runs, or folders with runs below them.")],
-    format: Annotated[str, Option(help="markdown, csv or latex.")] = "markdown",
+    format: Annotated[
+        str | None, Option(help="text, markdown, csv or latex. Default: text on a terminal, else markdown.")
+    ] = None,
     reference: Annotated[
         Path | None, Option(help="The runs that ablations are set against. Default: the longest warm start.")
     ] = None,
+    tasks: Annotated[str | None, Option(help="Show only these, such as math,all.")] = None,
+    views: Annotated[str | None, Option(help="Show only these, such as full,sharded.")] = None,
+    protocol: Annotated[str | None, Option(help="Show only the rows with this flag, such as P1.")] = None,
 ) -> None:
     """Print a paper-style table. Seeds are pooled, beside the published figures."""
-    print(fic.table(name, folders, format, reference), end="")
+    format = format or ("text" if sys.stdout.isatty() else "markdown")
+    print(fic.table(name, folders, format, reference, listed(tasks), listed(views), listed(protocol)), end="")

@@ -6,15 +6,17 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from fic.config.recipes import SHIPPED
-from fic.config.schema import first_problem, told
+from fic.config.schema import first_problem, listed, told
 from fic.config.yaml_files import read_yaml
 from fic.core.errors import FicError, suggest
 from fic.evaluation.tables.definition import Definition
-from fic.evaluation.tables.formats import FORMATS
+from fic.evaluation.tables.formats import as_csv, latex, markdown
 from fic.evaluation.tables.table import make_table
+from fic.evaluation.tables.terminal import as_text
 from fic.runs.progress import log
 
 DEFINITIONS = SHIPPED.parent / "eval" / "tables"
+FORMATS = {"text": as_text, "markdown": markdown, "csv": as_csv, "latex": latex}
 
 
 def shipped_tables() -> dict[str, Path]:
@@ -41,12 +43,20 @@ def table(
     folders: str | Path | Sequence[str | Path],
     format: str = "markdown",
     reference: str | Path | None = None,
+    tasks: str | Sequence[str] | None = None,
+    views: str | Sequence[str] | None = None,
+    protocol: str | Sequence[str] | None = None,
 ) -> str:
-    """A table over runs, or folders of them, as `markdown`, `csv` or `latex`."""
+    """A table over runs, or folders of them, as `markdown`, `csv`, `latex` or a terminal's `text`.
+
+    `tasks`, `views` and `protocol`, which is a flag such as `P1`, each keep only what they name.
+    """
     if format not in FORMATS:
         raise FicError(f"There is no format '{format}'. {suggest(format, FORMATS)}")
     paths = [Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders))
-    made = make_table(read_definition(name), paths, Path(reference) if reference else None)
+    asked = {"task": tasks, "view": views, "protocol": protocol}
+    wanted = {key: listed(names) for key, names in asked.items() if names}
+    made = make_table(read_definition(name), paths, Path(reference) if reference else None, wanted)
     for note in made.notes if format == "csv" else ():
         log.info("%s", note)
     return FORMATS[format](made)

@@ -25,7 +25,7 @@ _LATEX = {
 }
 
 
-def _parts(figure: Figure | None, unit: str) -> tuple[str, str]:
+def figure_parts(figure: Figure | None, unit: str) -> tuple[str, str]:
     """The value and its interval."""
     if not figure:
         return "", ""
@@ -37,17 +37,19 @@ def _parts(figure: Figure | None, unit: str) -> tuple[str, str]:
     return (value or "undefined") + FAULT_MARK * bool(figure.errors), interval
 
 
-def _headings(table: Table) -> list[str]:
+def headings(table: Table) -> list[str]:
     """The labels that say something: no empty one, and no flag where all rows have one protocol."""
     idle = {"protocol"} if len(table.protocols) == 1 else set()
     return [key for key in table.labels[0] if key not in idle and any(row[key] for row in table.labels)]
 
 
 def _grid(table: Table, text: Callable[[str], str], cell: Callable[[str, str], str]) -> list[list[str]]:
-    keys = _headings(table)
+    keys = headings(table)
     grid = [[text(title) for title in (*map(str.capitalize, keys), *(c.title for c in table.columns))]]
     for labels, figures in zip(table.labels, table.figures, strict=True):
-        cells = [cell(*_parts(f, column.unit)) for f, column in zip(figures, table.columns, strict=True)]
+        cells = [
+            cell(*figure_parts(f, column.unit)) for f, column in zip(figures, table.columns, strict=True)
+        ]
         grid.append([*(text(labels[key]) for key in keys), *cells])
     return grid
 
@@ -90,7 +92,7 @@ def latex(table: Table) -> str:
         r"\centering",
         rf"\caption{{{_latex_text(f'{table.title}. {table.caption}')}}}",
         r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.75\textheight}",
-        rf"\begin{{tabular}}{{{'l' * len(_headings(table))}{'r' * len(table.columns)}}}",
+        rf"\begin{{tabular}}{{{'l' * len(headings(table))}{'r' * len(table.columns)}}}",
         *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
         r"\end{tabular}",
         r"\end{adjustbox}",
@@ -127,6 +129,3 @@ def as_csv(table: Table) -> str:
         cells = (_csv_figure(f, column.unit) for f, column in zip(figures, table.columns, strict=True))
         writer.writerow([*map(_csv_text, texts.values()), *(part for cell in cells for part in cell)])
     return out.getvalue()
-
-
-FORMATS = {"markdown": markdown, "csv": as_csv, "latex": latex}

@@ -25,13 +25,13 @@ class Line:
     arm: Arm | None = None
 
 
-def _fixed(definition: Definition, column: Column) -> Keys:
+def fixed_keys(definition: Definition, column: Column) -> Keys:
     return {key: values[0] for key, values in definition.where.items() if len(values) == 1} | column.where
 
 
 def _fitting(definition: Definition, column: Column, arm: Arm) -> Iterator[Keys]:
     """The keys of the arm's results rows that a column draws on."""
-    fixed = _fixed(definition, column)
+    fixed = fixed_keys(definition, column)
 
     def fits(found: Address) -> bool:
         keys = dict(found)
@@ -66,7 +66,7 @@ def _measured(definition: Definition, shown: Sequence[Column], study: Study, arm
     for values in dict.fromkeys(tuple(map(keys.get, names)) for keys in fitting):
         keys = dict(zip(names, values, strict=True))
         if not (alone and keys.get("task") == "all"):
-            figures = [study.figure(arm, column, keys | _fixed(definition, column)) for column in shown]
+            figures = [study.figure(arm, column, keys | fixed_keys(definition, column)) for column in shown]
             yield Line({key: getattr(arm, key) for key in OF_ARM} | keys, figures, arm.protocol, arm)
 
 

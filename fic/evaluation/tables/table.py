@@ -1,7 +1,7 @@
 """A table ready to be written: its labels, its figures, and the notes that qualify them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from fic.evaluation.tables.cells import Study
 from fic.evaluation.tables.definition import Column, Definition
 from fic.evaluation.tables.folders import Keys, Run, find_runs
 from fic.evaluation.tables.layout import Line
+from fic.evaluation.tables.narrowing import Wanted, narrowed
 from fic.evaluation.tables.pooling import Figure
 
 FAULT_MARK = "†"
@@ -88,7 +89,18 @@ def _labels(line: Line, rows: Sequence[str], is_reference: bool) -> dict[str, st
     return labels | {"seeds": " to ".join(map(str, dict.fromkeys(seeds[:1] + seeds[-1:])))}
 
 
-def make_table(definition: Definition, folders: Sequence[Path], reference: Path | None) -> Table:
+def _flagged(lines: Sequence[Line]) -> list[Line]:
+    """With its protocol's flag among each line's keys."""
+    protocols = list({spelt(line.protocol): line.protocol for line in lines}.values())
+    return [
+        replace(line, keys=line.keys | {"protocol": f"P{protocols.index(line.protocol) + 1}"})
+        for line in lines
+    ]
+
+
+def make_table(
+    definition: Definition, folders: Sequence[Path], reference: Path | None, wanted: Wanted
+) -> Table:
     """`reference` holds the runs that the definition's `training: reference` stands for."""
     contrasts = [c.less or c.over or {} for c in definition.columns]
     has_reference = any(contrast.get("training") == "reference" for contrast in contrasts)
@@ -97,14 +109,14 @@ def make_table(definition: Definition, folders: Sequence[Path], reference: Path 
     runs = find_runs([*folders, *filter(None, [reference])])
     study = Study(find_arms(runs), find_runs([reference]) if reference else [])
     columns = layout.columns(definition, study.arms)
-    lines = layout.lines(definition, columns, study)
-    protocols = list({spelt(line.protocol): line.protocol for line in lines}.values())
-    flags = {f"P{number}": protocol for number, protocol in enumerate(protocols, 1)}
+    lines = _flagged(layout.lines(definition, columns, study))
+    if wanted:
+        columns, lines = narrowed(definition, columns, lines, wanted)
+    flags = {line.keys["protocol"]: line.protocol for line in lines}
     labels = []
     for line in lines:
         is_reference = bool(has_reference and line.arm and study.partner(line.arm, "reference") is line.arm)
-        flag = list(flags)[protocols.index(line.protocol)]
-        labels.append(_labels(line, definition.rows, is_reference) | {"protocol": flag})
+        labels.append(_labels(line, definition.rows, is_reference) | {"protocol": line.keys["protocol"]})
     shown = list(dict.fromkeys(line.arm for line in lines if line.arm))
     notes = [*_implied_notes(shown), *_protocol_notes(flags), *_run_notes(runs, shown, any(contrasts))]
     if reference and not all(study.partner(arm, "reference") for arm in shown):
