@@ -396,7 +396,7 @@ def policies(
 
 @app.command()
 def report(
-    folders: Annotated[list[Path], Argument(metavar="DIR", help="Folders of runs, evals or audits.")],
+    folders: Annotated[list[Path], Argument(metavar="DIR", help="Runs, or folders with runs below them.")],
     out: Annotated[
         Path | None,
         Option(help="The page; or one plot, as .svg, .png or .pdf. Default: report.html in the first DIR."),

@@ -25,14 +25,16 @@ def report(
 ) -> Path:
     """Write one self-contained page over the folders, and give its path: by default report.html in the first.
 
+    Each folder is a run, or has runs below it.
     Where `out` ends in .svg, .png or .pdf, it gets one plot instead: the first, or the one that `plot` names.
     """
     # Here, as matplotlib takes half a second that other commands need not spend.
     from fic.evaluation.report.drawing import UNDATED, draw
     from fic.evaluation.report.page import named_plots, page
 
-    runs = open_runs([Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders)))
-    path = Path(out) if out else runs[0].folder / "report.html"
+    named = [Path(folders)] if isinstance(folders, str | Path) else list(map(Path, folders))
+    runs = open_runs(named)
+    path = Path(out) if out else named[0] / "report.html"
     kind = path.suffix.lower().lstrip(".")
     if path.is_dir():
         raise FicError(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")

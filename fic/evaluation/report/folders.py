@@ -1,5 +1,6 @@
 """The folders that a report is about, and the models in them that it sets side by side."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 
 from fic.core.errors import FicError
 from fic.core.records import LM_EVAL
+from fic.evaluation.tables.folders import runs_under
 from fic.runs.folder import FOUND, check_whole, earlier
 from fic.runs.results import Results, Row, results_so_far
 
@@ -91,38 +93,48 @@ def _provenance(folder: Path) -> dict[str, Any]:
     return run | {"data": {"test": audited}, "recipe": run.get("recipe", {}) | {"retention": {}}}
 
 
-def _open(name: str, folder: Path) -> Run:
+def _runs_at(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise FicError(f"There is no folder {folder}. Name one that `fic run`, `eval` or `audit` wrote.")
-    if not (provenance := _provenance(folder)):
-        inner = min(folder.glob("*/provenance.json"), default=None)
-        fix = f"Name the runs in it, such as {inner.parent}" if inner else "Name a folder that has one"
-        raise FicError(f"{folder} holds no provenance.json, so it is no run, eval or audit. {fix}.")
-    check_whole(folder, provenance)
+    if not (found := [folder] if _provenance(folder) else list(runs_under(folder))):
+        raise FicError(
+            f"{folder} holds no provenance.json at any depth. Name a run, eval or audit, or its parent."
+        )
+    return found
+
+
+def _open(name: str, folder: Path) -> Run:
+    check_whole(folder, provenance := _provenance(folder))
     return Run(name, folder, provenance, results_so_far(folder))
 
 
 def open_runs(folders: Sequence[Path]) -> list[Run]:
-    """A folder that is named twice counts once."""
+    """Each folder is a run, or has runs below it. One that is named twice counts once."""
     if not folders:
         raise FicError("A report needs at least one folder.")
-    distinct = {folder.resolve(): folder for folder in folders}
+    distinct = {run.resolve(): run for folder in folders for run in _runs_at(folder)}
     return list(map(_open, _names(list(distinct)), distinct.values()))
 
 
 def subjects(runs: Sequence[Run]) -> list[Subject]:
-    """Every stage of one run. Of several: each last stage, after its base model unless that is a repeat."""
+    """Every stage of every run. A base model that repeats an earlier run's is shown once."""
     if len(runs) == 1:
         run, *_ = runs
         colours = {"base": int(len(run.stages) == 1), "warm_start": 2}
         return [Subject(stage, run, stage, colours.get(stage, 1)) for stage in run.stages]
     bases: list[tuple[str, list[Row]]] = []
     found = []
+    # A last stage has the colour of its run's training curves.
+    spare_colours = itertools.count(len(runs) + 1)
     for colour, run in enumerate(runs, 1):
-        base = Subject(f"{run.name}: base", run, "base", len(runs) + len(bases) if bases else 0)
-        if len(run.stages) > 1 and (run.model, base.rows) not in bases:
-            bases.append((run.model, base.rows))
-            found.append(base)
-        if run.stages:
-            found.append(Subject(run.name, run, run.stages[-1], colour))
+        for stage in run.stages:
+            subject = Subject(f"{run.name}: {stage}", run, stage)
+            if stage == run.stages[-1]:
+                label = subject.label if len(run.stages) > 2 else run.name
+                found.append(replace(subject, label=label, colour=colour))
+            elif stage != "base":
+                found.append(replace(subject, colour=next(spare_colours)))
+            elif (run.model, subject.rows) not in bases:
+                found.append(replace(subject, colour=next(spare_colours) if bases else 0))
+                bases.append((run.model, subject.rows))
     return [replace(s, label="base") if len(bases) == 1 and not s.colour else s for s in found]

@@ -91,13 +91,14 @@ class Run:
         return dotted(section.model_dump(mode="json", exclude={"epochs"}) | length, name)
 
 
-def _holding_runs(folder: Path) -> Iterator[Path]:
+def runs_under(folder: Path) -> Iterator[Path]:
+    """The folder itself if it is a run, and else the runs at any depth below it."""
     if (folder / "provenance.json").exists():
         yield folder
         return
     for child in sorted(folder.iterdir()):
         if child.is_dir() and not child.name.startswith("."):
-            yield from _holding_runs(child)
+            yield from runs_under(child)
 
 
 def _read(folder: Path) -> Run:
@@ -118,7 +119,7 @@ def find_runs(folders: Sequence[Path]) -> list[Run]:
     for folder in folders:
         if not folder.is_dir():
             raise FicError(f"There is no folder {folder}.")
-        if not (below := list(_holding_runs(folder))):
+        if not (below := list(runs_under(folder))):
             raise FicError(f"{folder} holds no run. Name a folder of `fic run` or `fic eval`, or its parent.")
         found |= {path.resolve(): path for path in below}
     return [_read(path) for path in found.values()]

@@ -36,6 +36,13 @@ def test_a_plot_as_a_file(run, tmp_path, cli, name, start):
     assert fic.report(run, tmp_path / name, "tokens").read_bytes() != first
 
 
+def test_a_parent_folder_stands_for_the_runs_below_it_and_gets_the_page(run, tmp_path):
+    other = run_folder(tmp_path / "sweep/seed-0", right(4, base_full=2, base_sharded=2))
+    assert fic.report(tmp_path) == tmp_path / "report.html" and not (run / "report.html").exists()
+    both = fic.report([run, other], tmp_path / "both.html")
+    assert both.read_bytes() == (tmp_path / "report.html").read_bytes()
+
+
 def test_the_kept_runs_make_a_picture(tmp_path):
     folder = min(path.parent for path in ROOT.glob("eval/results/**/results.json"))
     score = next(row for row in fic.Results.read(folder).rows if row.metric == "score")
@@ -55,7 +62,7 @@ def test_a_run_that_has_only_begun(tmp_path):
     ("arguments", "cause"),
     [
         ("absent", "no folder absent"),
-        (".", "such as run"),
+        ("run/empty", "holds no provenance.json"),
         ("run --out run", "is a folder"),
         ("run --out run/results.json", "must end in .html"),
         ("run --plot stages", "--out stages.svg"),
@@ -64,6 +71,7 @@ def test_a_run_that_has_only_begun(tmp_path):
 )
 def test_a_mistake_is_named(run, cli, monkeypatch, arguments, cause):
     monkeypatch.chdir(run.parent)
+    (run / "empty").mkdir()
     outcome = cli("report", *arguments.split())
     assert outcome.code == 2 and cause in outcome.err
 

@@ -49,6 +49,18 @@ def test_runs_share_their_base_model_only_where_it_is_the_same(tmp_path):
         assert [point.x for point in plots(*folders)["stages"].points][::2] == bars
 
 
+def test_several_runs_show_every_stage_in_a_colour_of_its_own(tmp_path):
+    for name, count in {"a": 16, "b": 20}.items():
+        scores = {"base_full": 32, "base_sharded": 12, "warm_start_sharded": count, "trained_sharded": 28}
+        run_folder(tmp_path / name, right(**scores))
+    found = plots(tmp_path)
+    bars = {x: value for (series, x), value in values(found["stages"]).items() if "sharded" in series}
+    assert bars == pytest.approx(
+        {"base": 0.3, "a: warm_start": 0.4, "a: trained": 0.7, "b: warm_start": 0.5, "b: trained": 0.7}
+    )
+    assert len({point.series.colour for point in found["conduct"].points}) == 5
+
+
 def test_other_views_get_a_plot(tmp_path):
     found = plots(run_folder(tmp_path, right(base_full=30, base_sharded=10, base_recap=20)))
     assert values(found["views"]) == {
