@@ -24,7 +24,7 @@ from fic.evaluation import comparing, grading
 from fic.models.roles import Roles
 from fic.planning.dry_run import check_recipe
 from fic.planning.idle_keys import planned_ranks, refuse, refuse_idle_keys, refuse_unread_keys
-from fic.runs.files import is_among, refuse_foreign, write_lines
+from fic.runs.files import is_among, refuse_foreign, remove, write_lines
 from fic.runs.folder import files_read, resumed
 from fic.runs.ranks import world
 from fic.runs.results import Results
@@ -121,6 +121,7 @@ def submit(
 def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check: str | None = None) -> str:
     """Write `data` as sharded tasks, and say how many were kept and dropped.
 
+    The dropped ones go to NAME.dropped.jsonl beside `out`, each with its reason.
     With the model `check`, items that it does worse on as `concat` than as `full` are dropped too.
     """
     settings, out = _measuring(check or "", data, overrides), Path(out)
@@ -138,6 +139,10 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
     refuse_foreign(out, rb'\A\{"task_id": "[^\n]*?", "task": "[^"]*", "shards": \[(\]|\{"shard_id": )')
     if out.suffix.lower() in (".gz", ".parquet", *TABLES, *YAML):
         raise FicError(f"{out} would hold plain JSON Lines, which its name belies. Let it end in .jsonl.")
+    dropped = out.with_suffix(".dropped.jsonl")
+    if dropped.is_dir() or is_among(dropped, files_read(settings)):
+        raise FicError(f"The dropped items would replace {dropped}. Name another file for the tasks.")
+    refuse_foreign(dropped, rb'\A\{"dropped": "')
 
     async def work() -> str:
         async with aclosing(Roles(settings)) as roles:
@@ -150,7 +155,11 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
                     families[task.family].check(task)
                 await check_shards(part, checker, families, settings.eval.sampling, settings.eval.samples)
         write_lines(out, (task.record() for task in part.tasks))
-        return part.summary()
+        if not part.dropped:
+            remove(dropped)  # an earlier call's
+            return part.summary()
+        write_lines(dropped, part.dropped_records())
+        return f"{part.summary()}\nThe dropped items, each with its reason: {dropped}"
 
     return _wait(work())
 

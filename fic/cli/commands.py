@@ -13,6 +13,7 @@ import typer
 from typer import Argument, Option
 
 import fic
+from fic.cli.conversations import print_sharded
 from fic.cli.options import (
     Answer,
     Data,
@@ -173,10 +174,11 @@ def shard(
     answer: Answer = None,
     id_column: Id = None,
 ) -> None:
-    """Cut tasks into shards."""
+    """Cut tasks into shards, and show a few. Those that are dropped go to NAME.dropped.jsonl."""
     columns = {"family": family, "question": question, "answer": answer, "id": id_column}
     overrides = as_overrides(keys, {"data.test": {"sharder": sharder, "limit": limit, **columns}})
     print(fic.shard(data, out, overrides, check), file=sys.stderr)
+    print_sharded(out)
 
 
 @app.command("eval")

@@ -9,6 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from fic.cli.conversations import print_before_and_after
 from fic.core.records import JUDGE, LM_EVAL, LOGS
 from fic.evaluation import unmatched
 from fic.evaluation.agreement import OF_JUDGE, trust
@@ -164,6 +165,8 @@ def print_results(results: Results, folder: Path) -> None:
             for r in benchmarks
         ),
     )
+    if len(stages) > 1:
+        print_before_and_after(folder, stages[-1])
     print("", *_verdict(results), f"Results: {folder / 'results.json'}", sep="\n")
     print(f"Report: {folder / 'report.html'}")
     for path in findings_files(folder):

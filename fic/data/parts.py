@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -49,6 +50,8 @@ class Part:
     dropped: Counter[str] = field(default_factory=Counter)
     worker: NamedModel | None = None
     may_be_empty: bool = False
+    dropped_items: list[tuple[Task | ChatLog, str]] = field(default_factory=list)
+    """Each with its reason. A suite's items are only counted."""
 
     @property
     def are_logs(self) -> bool:
@@ -75,10 +78,24 @@ class Part:
             reasons = "; ".join(f"{n} dropped: {reason}" for reason, n in self.dropped.most_common())
             raise FicError(f"No item is left of {self.name}: {reasons or 'it has none'}.")
 
+    def settle(self, given: Sequence[Task | ChatLog], outcomes: Sequence[Task | str]) -> None:
+        """Each of `given` has become a task, or is dropped for a reason."""
+        gone = [(item, why) for item, why in zip(given, outcomes, strict=True) if isinstance(why, str)]
+        self.dropped_items += gone
+        self.keep([task for task in outcomes if isinstance(task, Task)], Counter(why for _, why in gone))
+
     def drop(self, tasks: Sequence[Task], reason: str) -> None:
         gone = set(map(id, tasks))
-        kept = [task for task in self.tasks if id(task) not in gone]
-        self.keep(kept, Counter({reason: len(self.tasks) - len(kept)}))
+        self.settle(self.tasks, [reason if id(task) in gone else task for task in self.tasks])
+
+    def dropped_records(self) -> Iterator[dict[str, Any]]:
+        """Each has its reason under `dropped`, which is its first key."""
+        for item, reason in self.dropped_items:
+            if isinstance(item, Task):
+                record = item.record()
+            else:
+                record = {"task_id": item.log_id, "messages": item.messages, "tools": item.tools}
+            yield {"dropped": reason} | {key: value for key, value in record.items() if key != "dropped"}
 
     async def finish(
         self, seed: int, max_tokens: int, store: Path | None = None, whole: bool = False
@@ -99,11 +116,10 @@ class Part:
             return digest(task.record(), self.source.sharder, seed)
 
         async def work(task: Task) -> None:
-            kept, dropped = await cut([task], worker, seed=seed)
+            [outcome] = await cut([task], worker, seed=seed)
             if (item := name(task)) not in known:
-                outcome = _OUTCOME.dump_python(kept[0] if kept else min(dropped), mode="json")
-                known[item] = {"item": item, "outcome": outcome}
-                if journal and not any(reason in dropped for reason in again):
+                known[item] = {"item": item, "outcome": _OUTCOME.dump_python(outcome, mode="json")}
+                if journal and outcome not in again:
                     journal.append(known[item])
                 bar.advance()
 
@@ -118,9 +134,7 @@ class Part:
                 f"Faults of the sharder lost {lost} items of {self.source.path}. "
                 "The same command asks for them again; `fic shard` leaves them out."
             )
-        self.keep(
-            [o for o in outcomes if isinstance(o, Task)], Counter(o for o in outcomes if isinstance(o, str))
-        )
+        self.settle(self.tasks, outcomes)
 
 
 def read_tasks(source: Source) -> list[Task]:
@@ -157,13 +171,14 @@ async def read_part(
     items = Part(
         source, _joined(source, [item for item in loaded if isinstance(item, Task)]), counted(left_out)
     )
+    items.dropped_items += [(each.task, f"{each.reason} ({each.place})") for each in left_out]
     if logs := [item for item in loaded if isinstance(item, ChatLog)]:
-        items.keep(*cut_logs(logs, fits, seed))
+        items.settle(logs, cut_logs(logs, fits, seed))
         items.worker = sharder or frozen
         if not items.worker:
-            items.keep(*await stand_alone(items.tasks, None, 1, seed))
+            items.settle(items.tasks, await stand_alone(items.tasks, None, 1, seed))
     elif sharder:
         items.worker = sharder
     else:
-        items.keep(*await shard(items.tasks, source.sharder, seed))
+        items.settle(items.tasks, await shard(items.tasks, source.sharder, seed))
     return items

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import pytest
 
@@ -34,3 +35,9 @@ def refusal(path, **options):
     with pytest.raises(FicError) as caught:
         loaded(path, **options)
     return str(caught.value)
+
+
+def kept_and_dropped(outcomes):
+    """The tasks, and how many were dropped for each reason."""
+    reasons = Counter(outcome for outcome in outcomes if isinstance(outcome, str))
+    return [outcome for outcome in outcomes if not isinstance(outcome, str)], reasons

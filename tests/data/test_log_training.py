@@ -38,7 +38,7 @@ def chat(*texts):
 
 
 def task(*messages, tools=()):
-    return cut_logs([ChatLog("a", list(messages), list(tools))], None, 0)[0][0]
+    return cut_logs([ChatLog("a", list(messages), list(tools))], None, 0)[0]
 
 
 def test_the_student_reads_the_log_and_the_teacher_one_request_with_the_tools():
@@ -59,9 +59,7 @@ def test_the_student_reads_the_log_and_the_teacher_one_request_with_the_tools():
 
 def test_a_long_conversation_is_cut_at_any_turn_that_fits():
     log = ChatLog("a", chat(*map(str, range(2000))))
-    lengths = {
-        len(cut_logs([log], lambda m, _: len(m) < 8, seed)[0][0].fields["history"]) for seed in range(15)
-    }
+    lengths = {len(cut_logs([log], lambda m, _: len(m) < 8, seed)[0].fields["history"]) for seed in range(15)}
     assert lengths == {3, 5, 7}
 
 
@@ -77,12 +75,13 @@ def test_each_drop_has_its_own_reason_and_no_refused_history_is_drawn():
         return len(history[0]["content"]) < 9
 
     rows = [chat("a", "b", "odd", "c"), chat("far too long", "b", "c"), chat("d", "e")]
-    assert cut_logs([ChatLog("a", row) for row in rows], fits, 0) == (
-        [],
-        {"the template wants it even": 1, "too long": 1, "no second turn of the user's": 1},
-    )
+    assert cut_logs([ChatLog("a", row) for row in rows], fits, 0) == [
+        "the template wants it even",
+        "too long",
+        "no second turn of the user's",
+    ]
     log = ChatLog("a", chat("a", "b", "odd", "c", "d", "e", "f"))
-    assert {len(cut_logs([log], fits, seed)[0][0].fields["history"]) for seed in range(15)} == {5, 7}
+    assert {len(cut_logs([log], fits, seed)[0].fields["history"]) for seed in range(15)} == {5, 7}
 
 
 @pytest.mark.parametrize(
@@ -105,8 +104,8 @@ def test_a_leaning_request_is_rewritten_or_dropped():
         model = Scripted(
             lambda messages: reply if "A map." in messages[0]["content"] else pytest.fail("unseen")
         )
-        kept, dropped = asyncio.run(stand_alone([leaning], model, 50, 0))
-        return kept[0].fields["question"] if kept else next(iter(dropped))
+        [found] = asyncio.run(stand_alone([leaning], model, 50, 0))
+        return found if isinstance(found, str) else found.fields["question"]
 
     assert outcome("Of 2 gifts for Ada, describe a map.") == "Of 2 gifts for Ada, describe a map."
     assert "loses a number or a name" in outcome("Describe a map.")

@@ -3,7 +3,6 @@
 import random
 import re
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -60,26 +59,26 @@ def _prefixes(messages: Sequence[Message]) -> list[str]:
     return list(accumulate(said, digest, initial=""))[1:]
 
 
-def cut_logs(logs: Sequence[ChatLog], fits: Fits | None, seed: int) -> tuple[list[Task], Counter[str]]:
-    """A task from each conversation, at a place for a reply that `fits`; and what was dropped."""
-    dropped = Counter(log.unusable for log in logs if log.unusable)
-    logs = [log for log in logs if not log.unusable]
-    marks = [_prefixes(log.messages) for log in logs]
+def cut_logs(logs: Sequence[ChatLog], fits: Fits | None, seed: int) -> list[Task | str]:
+    """For each conversation a task, cut at a place for a reply that `fits`, or why it is dropped."""
+    marks = [[] if log.unusable else _prefixes(log.messages) for log in logs]
     # Services often log each request, so that one conversation appears at every length.
     seen = {mark for prefixes in marks for mark in prefixes[:-1]}
-    tasks, histories = [], set()
-    for log, prefixes in zip(logs, marks, strict=True):
-        repeated = prefixes[-1] in seen
+    histories = set()
+
+    def cut(log: ChatLog, prefixes: list[str]) -> Task | str:
+        if prefixes[-1] in seen:
+            return DUPLICATE
         seen.add(prefixes[-1])
-        at = DUPLICATE if repeated else _draw(log, fits, derive(seed, prefixes[-1]))
+        at = _draw(log, fits, derive(seed, prefixes[-1]))
         if isinstance(at, str):
-            dropped[at] += 1
-        elif prefixes[at - 1] in histories:
-            dropped[DUPLICATE] += 1
-        else:
-            histories.add(prefixes[at - 1])
-            tasks.append(_task(log, at))
-    return tasks, dropped
+            return at
+        if prefixes[at - 1] in histories:
+            return DUPLICATE
+        histories.add(prefixes[at - 1])
+        return _task(log, at)
+
+    return [log.unusable or cut(log, prefixes) for log, prefixes in zip(logs, marks, strict=True)]
 
 
 def _draw(log: ChatLog, fits: Fits | None, seed: int) -> int | str:
@@ -147,8 +146,8 @@ def _task(log: ChatLog, at: int) -> Task:
 
 async def stand_alone(
     tasks: Sequence[Task], model: Model | None, max_tokens: int, seed: int
-) -> tuple[list[Task], Counter[str]]:
-    """Have `model` rewrite each request that leans on the assistant's words. Drop those where that fails."""
+) -> list[Task | str]:
+    """Have `model` rewrite each request that leans on the assistant's words. Where that fails, say why."""
 
     async def one(task: Task) -> Task | str:
         if not leans(task):
@@ -170,5 +169,4 @@ async def stand_alone(
             return "the rewritten request loses a number or a name"
         return replace(task, fields=task.fields | {"question": text})
 
-    outcomes = await each(one, tasks)
-    return [o for o in outcomes if isinstance(o, Task)], Counter(o for o in outcomes if isinstance(o, str))
+    return await each(one, tasks)

@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -20,14 +19,10 @@ Rule = Callable[[Task], list[Shard]]
 SHARDERS: dict[str, Rule] = {"sentence": by_sentence, "field": by_field}
 
 
-async def shard(
-    tasks: Sequence[Task], sharder: str | Model | None, seed: int = 0
-) -> tuple[list[Task], Counter[str]]:
-    """The tasks with shards, in their order, and how many were dropped for each reason."""
+async def shard(tasks: Sequence[Task], sharder: str | Model | None, seed: int = 0) -> list[Task | str]:
+    """Each task with its shards, or why it is dropped."""
     chosen = _named(sharder) if isinstance(sharder, str) else sharder
-    outcomes = await asyncio.gather(*(_outcome(task, chosen, seed) for task in tasks))
-    kept = [outcome for outcome in outcomes if isinstance(outcome, Task)]
-    return kept, Counter(outcome for outcome in outcomes if isinstance(outcome, str))
+    return await asyncio.gather(*(_outcome(task, chosen, seed) for task in tasks))
 
 
 def _named(name: str) -> Rule:

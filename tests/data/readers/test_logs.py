@@ -6,7 +6,7 @@ import pytest
 from fic.core.records import ChatLog
 from fic.data.readers.messages import without_reasoning
 from fic.data.sharders.logs import cut_logs
-from tests.data.support import case, loaded, refusal, saved
+from tests.data.support import case, kept_and_dropped, loaded, refusal, saved
 
 FUNCTION = {"name": "weather", "parameters": {"type": "object"}}
 CALL = {"name": "weather", "arguments": '{"town": "Oslo"}'}
@@ -359,7 +359,7 @@ def test_random_chats_read_alike_in_three_layouts(tmp_path):
     ],
 )
 def test_the_shared_cases(name, count, roles, tools, holds, warned):
-    tasks, dropped = cut_logs(loaded(case(f"logs/{name}")), None, 0)
+    tasks, dropped = kept_and_dropped(cut_logs(loaded(case(f"logs/{name}")), None, 0))
     assert len(tasks) == count and set(dropped) <= {"a duplicate"} and not warned
     for task in tasks:
         messages = [*task.fields["history"], task.fields["logged_reply"]]

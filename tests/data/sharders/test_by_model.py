@@ -26,8 +26,8 @@ def answering(replies):
 
 def test_segment_rephrase_verify():
     model = answering([f"<think>[hm]</think>Here it is:\n```json\n{reply}\n```" for reply in GOOD])
-    [task], dropped = asyncio.run(shard([TASK], model))
-    assert ([piece.text for piece in task.shards], dropped) == (SHARDS, {})
+    [task] = asyncio.run(shard([TASK], model))
+    assert [piece.text for piece in task.shards] == SHARDS
     prompts = [call[0]["content"] for call in model.calls]
     assert all(TASK.fields["question"] in prompt for prompt in prompts)
     assert '"for two"' in prompts[1]
@@ -49,9 +49,8 @@ def test_segment_rephrase_verify():
 )
 def test_a_failed_step_drops_the_task_and_asks_no_more(replies, reason):
     model = answering(replies)
-    kept, dropped = asyncio.run(shard([TASK], model))
-    [(said, count)] = dropped.items()
-    assert (kept, count, len(model.calls)) == ([], 1, len(replies))
+    [said] = asyncio.run(shard([TASK], model))
+    assert len(model.calls) == len(replies)
     assert reason in said
 
 

@@ -12,7 +12,7 @@ from fic.data.readers.schema import request
 from fic.data.sharders import shard
 from fic.data.sharders.by_sentence import by_sentence
 from fic.data.sharders.sentences import sentences
-from tests.data.support import loaded, public, saved
+from tests.data.support import kept_and_dropped, loaded, public, saved
 
 
 def asking(question, family="math"):
@@ -25,7 +25,7 @@ def said(question, family="math"):
 
 
 def cut(tasks, sharder=None):
-    return asyncio.run(shard(tasks, sharder))
+    return kept_and_dropped(asyncio.run(shard(tasks, sharder)))
 
 
 def digits(text):
