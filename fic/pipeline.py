@@ -12,6 +12,7 @@ from fic.evaluation.lm_eval.stored import add_lm_eval
 from fic.planning.begin import begun
 from fic.planning.describe import describe
 from fic.planning.plan import Plan
+from fic.planning.workload import forecast_of
 from fic.runs.folder import export_of, files_read, once
 from fic.runs.progress import log
 from fic.runs.results import Results
@@ -30,13 +31,14 @@ async def run(recipe: Recipe, folder: Path) -> Results:
             if recipe.distil and recipe.distil.failures_only:
                 await keep_failures(plan.data.train, plan.audits, model, recipe, folder)
 
-            evaluator, dev = _evaluator(plan, folder), _dev(plan, folder)
-            results = await evaluator.evaluate("base", model)
+            evaluator, dev, forecast = _evaluator(plan, folder), _dev(plan, folder), forecast_of(plan)
+            with forecast.test.timed(evaluator.share_missing("base")):
+                results = await evaluator.evaluate("base", model)
             if plan.data.train:
                 from fic.training.trainer import Trainer  # measuring a served model needs no torch
 
                 plan.roles.unload()
-                async with Trainer(model.trainable(), recipe, dev, folder, trackers) as trainer:
+                async with Trainer(model.trainable(), recipe, dev, folder, trackers, forecast) as trainer:
                     for method in plan.methods():
                         checkpoint = await trainer.fit(method)
                         results = await evaluator.evaluate(method.stage, checkpoint)

@@ -62,11 +62,21 @@ def test_smoke_leaves_a_whole_run_folder(smoke):
     assert "distil, updates: 4" in (smoke / "run.log").read_text()
 
 
+def test_the_log_has_the_losses_the_development_score_and_the_time_left(smoke):
+    shown = [line for line in (smoke / "run.log").read_text().splitlines() if "left in the run" in line]
+    scores = fic.Results.read(smoke).dev[1:]
+    for line, update, score in zip(shown, lines(smoke / "metrics.jsonl"), scores, strict=True):
+        terms = update.keys() - {"format", "stage", "step", "rate", "tokens"}
+        assert len(terms) > 1 and all(f"{term} {update[term]:.3g}" in line for term in terms)
+        assert f"{update['stage']}, updates: {update['step']} of 4" in line and line.endswith(f"dev {score}")
+
+
 def test_a_finished_run_is_not_repeated_and_its_stored_recipe_runs(smoke, tmp_path, cli, no_weights):
     folder = shutil.copytree(smoke, tmp_path / "run")
     for recipe in ("smoke", smoke / "recipe.yaml"):
         again = cli("run", recipe, "--out", folder)
         assert again.code == 0 and "Resuming" in again.err and "Gained:" in again.out
+        assert "Before training: facts" in again.out and "After training: facts" in again.out
     for name in ("results.json", "conversations.jsonl", "model/model.safetensors"):
         assert (folder / name).read_bytes() == (smoke / name).read_bytes()
 

@@ -93,6 +93,10 @@ class Evaluator:
     def missing(self, stage: str) -> list[Key]:
         return [key for key in self.wanted if key.stage == stage and key not in self.stored.held]
 
+    def share_missing(self, stage: str) -> float:
+        """Over the last stage's conversations. With its baselines, the base model's may be above 1."""
+        return len(self.missing(stage)) / max(1, sum(key.stage == self.stages[-1] for key in self.wanted))
+
     def conversations(self) -> list[Conversation]:
         return [self.stored.held[key] for key in self.wanted if key in self.stored.held]
 

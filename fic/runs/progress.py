@@ -3,10 +3,12 @@
 import logging
 import math
 import time
+from collections.abc import Iterator
 from datetime import timedelta
 
 from rich import progress as bars
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.text import Text
 
 from fic.runs.ranks import rank
 
@@ -22,10 +24,21 @@ def clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
+class _Bar(bars.Progress):
+    status = ""
+    """Stands under the bar."""
+
+    def get_renderables(self) -> Iterator[RenderableType]:
+        yield from super().get_renderables()
+        if self.status:
+            yield Text(self.status)
+
+
 class Progress:
-    def __init__(self, title: str, total: int, done: int = 0) -> None:
-        self.title, self.total, self.first, self.done = title, total, done, done
-        self._bar = bars.Progress(
+    def __init__(self, title: str, total: int, done: int = 0, left: str = "left") -> None:
+        """`left` follows the time that is left."""
+        self.title, self.total, self.first, self.done, self.left = title, total, done, done, left
+        self._bar = _Bar(
             bars.TextColumn(title, markup=False),
             bars.BarColumn(),
             bars.MofNCompleteColumn(),
@@ -48,8 +61,11 @@ class Progress:
                 "%s: %d in %s", self.title, self.done - self.first, clock(time.monotonic() - self._started)
             )
 
-    def advance(self, seconds_left: float | None = None) -> None:
-        """Count one unit. Without `seconds_left`, the rest is taken to go as fast as it has so far."""
+    def advance(self, seconds_left: float | None = None, status: str = "", milestone: bool = False) -> None:
+        """Count one unit. Without `seconds_left`, the rest is taken to go as fast as it has so far.
+
+        A `milestone` is always logged, and its line stays on a terminal too.
+        """
         self.done += 1
         self.total = max(self.total, self.done)  # a view may take more turns than its task has shards
         now = time.monotonic()
@@ -57,8 +73,10 @@ class Progress:
             seen, rest = self.done - self.first, self.total - self.done
             telling = seen >= TELLING_SHARE * (seen + rest)
             seconds_left = (now - self._started) / seen * rest if telling else math.nan
-        left = "under way" if math.isnan(seconds_left) else f"about {clock(seconds_left)} left"
+        left = "under way" if math.isnan(seconds_left) else f"about {clock(seconds_left)} {self.left}"
         self._bar.update(self._task, completed=self.done, total=self.total, description=left)
-        if now - self._logged > SECONDS_BETWEEN_LINES:
+        self._bar.status = status
+        if milestone or now - self._logged > SECONDS_BETWEEN_LINES:
             self._logged = now
-            log.info("%s: %d of %d, %s", self.title, self.done, self.total, left, extra={"bar": True})
+            line = "; ".join(filter(None, [f"{self.title}: {self.done} of {self.total}, {left}", status]))
+            log.info("%s", line, extra={} if milestone else {"bar": True})

@@ -2,8 +2,7 @@
 
 import asyncio
 import math
-import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,12 @@ from typing import Any
 from fic.core.errors import FicError, Stopped
 from fic.runs import distributed
 from fic.runs.files import Journal
+from fic.runs.forecast import Forecast
 from fic.runs.progress import Progress, log
+from fic.runs.results import DevScore
 from fic.training import checkpoints
 from fic.training.method import Method
-from fic.training.rollouts import round_of
+from fic.training.rollouts import round_file, round_of
 from fic.training.student import Student
 from fic.training.trackers import Trackers
 
@@ -24,6 +25,11 @@ def learning_rate(peak: float, step: int, steps: int) -> float:
     return peak * min((step + 1) / rise, (steps - step) / (steps - rise + 1))
 
 
+def _status(losses: Mapping[str, float], dev: Mapping[str, DevScore]) -> str:
+    terms = ", ".join(f"{term} {loss:.3g}" for term, loss in losses.items())
+    return "; ".join(filter(None, [terms, *(f"dev {score}" for score in list(dev.values())[-1:])]))
+
+
 async def train(
     student: Student,
     method: Method,
@@ -31,8 +37,13 @@ async def train(
     every: int,
     trackers: Trackers,
     on_checkpoint: Callable[[int], Awaitable[None]],
+    forecast: Forecast,
+    dev: Mapping[str, DevScore],
 ) -> None:
-    """Go on from the method's latest checkpoint to its end. Asked to stop, all ranks save the same update."""
+    """Go on from the method's latest checkpoint to its end. Asked to stop, all ranks save the same update.
+
+    `dev` holds the development scores, to which `on_checkpoint` adds.
+    """
     name, settings, steps, terms = method.name, method.settings, method.updates, method.terms()
     store, metrics = folder / "checkpoints", Journal(folder / "metrics.jsonl")
     per_round = settings.round // settings.batch
@@ -57,16 +68,16 @@ async def train(
             return
         log.info("%s: resumed after update %d of %d", name, done, steps)
 
-    started, generating, rounds = time.monotonic(), 0.0, 0
-    with Progress(f"{name}, updates", steps, done) as bar:
+    work, latest = forecast.stages[method.stage], dict[str, float]()  # not every update has every term
+    with Progress(f"{name}, updates", steps, done, "left in the run") as bar:
         for step in range(done, steps):
             index, place = divmod(step, per_round)
             try:
                 distributed.first(partial(distributed.heed_stop, folder))
                 if step == done or place == 0:
-                    before = time.monotonic()
-                    rollouts = await round_of(method, student, folder, index)
-                    generating, rounds = generating + time.monotonic() - before, rounds + 1
+                    size = min(settings.round, method.conversations - index * settings.round)
+                    with work.rollout.timed(0 if round_file(method, folder, index).exists() else size):
+                        rollouts = await round_of(method, student, folder, index)
             except Stopped:
                 if step > done and step % every:
                     await save(step)
@@ -75,15 +86,18 @@ async def train(
             batch = rollouts[place * settings.batch : (place + 1) * settings.batch]
             if examples := [example for rollout in batch for example in rollout.examples]:
                 rate = learning_rate(settings.learning_rate, step, steps)
-                losses = student.update(examples, terms, rate)
+                with work.update.timed():
+                    losses = student.update(examples, terms, rate)
+                latest |= losses
                 tokens = sum(len(example.reply) for example in examples)
                 line = {"stage": name, "step": step + 1, "rate": rate, "tokens": tokens, **losses}
                 distributed.first(partial(note, line))
             if step + 1 == steps and not student.steps:
                 causes = sorted({note for rollout in rollouts for note in rollout.notes})
                 raise FicError(f"The {name} stage had nothing to learn from: {'; '.join(causes)}.")
-            if step + 1 == steps or (step + 1) % every == 0:
-                await save(step + 1)
-            pace = (time.monotonic() - started - generating) / (step + 1 - done)
-            bar.advance(pace * (steps - step - 1) + generating / rounds * ((steps - 1) // per_round - index))
+            if saves := step + 1 == steps or (step + 1) % every == 0:
+                with forecast.dev.timed():
+                    await save(step + 1)
+            left = forecast.seconds_left(method.stage, step + 1)
+            bar.advance(left, _status(latest, dev), milestone=saves or step == done)
             await asyncio.sleep(0)  # lets Ctrl-C through

@@ -39,9 +39,13 @@ def read_rollouts(*paths: Path) -> list[Rollout]:
     return [_ROLLOUT.validate_python(record) for path in paths for record in Journal(path)]
 
 
+def round_file(method: Method, folder: Path, index: int) -> Path:
+    return folder / "rollouts" / f"{method.name}-{index:05}.jsonl"
+
+
 async def round_of(method: Method, student: Student, folder: Path, index: int) -> list[Rollout]:
     """As it was stored, or else played with the weights as they are now."""
-    path, size = folder / "rollouts" / f"{method.name}-{index:05}.jsonl", method.settings.round
+    path, size = round_file(method, folder, index), method.settings.round
     if stored := distributed.first(lambda: read_rollouts(path)):
         return stored
     makers = {"student": student.generator, "teacher": student.teacher_generator}

@@ -15,6 +15,7 @@ from fic.models.named import Measured
 from fic.models.vllm import Vllm
 from fic.runs import distributed
 from fic.runs.folder import export_of
+from fic.runs.forecast import Forecast
 from fic.training import checkpoints
 from fic.training.export import export_adapter, export_model
 from fic.training.loop import train
@@ -27,7 +28,9 @@ from fic.training.trackers import Trackers
 class Trainer(AsyncExitStack):
     """The weights are loaded only for work that the folder lacks. All ranks call each method together."""
 
-    def __init__(self, model: Local, recipe: Recipe, dev: Dev, folder: Path, trackers: Trackers) -> None:
+    def __init__(
+        self, model: Local, recipe: Recipe, dev: Dev, folder: Path, trackers: Trackers, forecast: Forecast
+    ) -> None:
         super().__init__()
         self.model, self.recipe, self.dev, self.folder, self.trackers = model, recipe, dev, folder, trackers
         self.store = folder / "checkpoints"
@@ -35,6 +38,7 @@ class Trainer(AsyncExitStack):
         self.vllm = Vllm(model.files, model.renderer, recipe, folder) if recipe.compute.vllm else None
         if self.vllm:
             self.push_async_exit(self.vllm)
+        self.forecast = forecast
         self._student: Student | None = None
         self._fitted: list[Method] = []
         self._chosen: dict[str, str] = {}
@@ -86,7 +90,9 @@ class Trainer(AsyncExitStack):
                 await self.dev.measure(name, await student.generator())
             self._prune(method)
 
-        await train(student, method, self.folder, every, self.trackers, on_checkpoint)
+        await train(
+            student, method, self.folder, every, self.trackers, on_checkpoint, self.forecast, self.dev.scores
+        )
 
     def _has(self, checkpoint: str) -> bool:
         return distributed.first((self.store / checkpoint).exists)

@@ -1,5 +1,8 @@
+import io
 import logging
 from types import SimpleNamespace
+
+from rich.console import Console
 
 from fic.runs import progress
 
@@ -23,3 +26,17 @@ def test_the_count_never_passes_the_total(monkeypatch, caplog):
         bar.advance()
         bar.advance()
     assert caplog.messages[1] == "work: 2 of 2, about 0:00:00 left"
+
+
+def test_a_terminal_shows_the_status_as_text_also_during_inner_work(monkeypatch):
+    screen = io.StringIO()
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(progress, "console", Console(file=screen, force_terminal=True, width=80))
+    with progress.Progress("updates", 9, left="left in the run") as bar:
+        bar.advance(60, "[loss] 6.7")
+        with progress.Progress("round", 2) as inner:
+            screen.truncate(0)
+            inner._bar.refresh()
+            assert all(
+                part in screen.getvalue() for part in ("0:01:00 left in the run", "[loss] 6.7", "round")
+            )
