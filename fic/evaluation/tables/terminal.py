@@ -48,13 +48,15 @@ def _groups(columns: Sequence[_Column], room: int) -> Iterator[list[_Column]]:
 
 
 def _grid(labels: Sequence[_Column], figures: Sequence[_Column]) -> rich.table.Table:
+    """Without the rows that have none of these figures."""
     grid = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, GAP - 1, 0, 0), pad_edge=False)
     for column in labels:
         grid.add_column(column.title, overflow="fold")
     for column in figures:
         grid.add_column(column.title, justify="right", overflow="fold", width=column.width)
     for row in zip(*(column.cells for column in [*labels, *figures]), strict=True):
-        grid.add_row(*row)
+        if any(row[len(labels) :]):
+            grid.add_row(*row)
     return grid
 
 
