@@ -21,6 +21,7 @@ from fic.data.readers.records import TABLES
 from fic.data.shard_check import check_shards
 from fic.data.tasks import open_families
 from fic.evaluation import comparing, grading
+from fic.inputs import DataInput, ModelInput, kept_in, temporary
 from fic.models.roles import Roles
 from fic.planning.dry_run import check_recipe
 from fic.planning.idle_keys import planned_ranks, refuse, refuse_idle_keys, refuse_unread_keys
@@ -56,8 +57,8 @@ def _run(recipe: Recipe, folder: Path, name: str | Path | None, overrides: Overr
     return results
 
 
-def _measuring(model: str, data: str | Path, overrides: Overrides) -> Recipe:
-    tree = {"model": model, "data": {"test": str(data)}, "warm_start": None, "distil": None}
+def _measuring(model: str, data: str, overrides: Overrides) -> Recipe:
+    tree = {"model": model, "data": {"test": data}, "warm_start": None, "distil": None}
     return build_recipe(tree, overrides or {})
 
 
@@ -71,31 +72,37 @@ def _only_source(settings: Recipe) -> Source:
 
 def run(recipe: str | Path, out: str | Path, overrides: Overrides = None) -> Results:
     """Run a shipped recipe or a YAML file into the folder `out`. The same call again resumes."""
-    return _run(read_recipe(recipe, overrides or {}), Path(out), recipe, overrides)
+    with kept_in(out) as inputs:
+        keys = inputs.overrides(overrides)
+        return _run(read_recipe(recipe, keys), Path(out), recipe, keys)
 
 
 def dry_run(recipe: str | Path, out: str | Path | None = None, overrides: Overrides = None) -> str:
     """Check all that needs no weights, and give the plan as text."""
-    settings, folder = read_recipe(recipe, overrides or {}), Path(out) if out else None
-    refuse_idle_keys(settings, recipe, overrides or {}, planned_ranks(settings), folder)
-    return _wait(check_recipe(settings, folder))
+    with temporary(out) as inputs:
+        keys = inputs.overrides(overrides)
+        settings, folder = read_recipe(recipe, keys), Path(out) if out else None
+        refuse_idle_keys(settings, recipe, keys, planned_ranks(settings), folder)
+        return _wait(check_recipe(settings, folder))
 
 
-def evaluate(model: str | Path, data: str | Path, out: str | Path, overrides: Overrides = None) -> Results:
+def evaluate(model: ModelInput, data: DataInput, out: str | Path, overrides: Overrides = None) -> Results:
     """Measure a model's gap. The same call again asks only for what is missing."""
-    return _run(_measuring(str(model), data, overrides), Path(out), None, overrides)
+    with kept_in(out) as inputs:
+        keys = inputs.overrides(overrides)
+        return _run(_measuring(inputs.model(model), inputs.data(data), keys), Path(out), None, keys)
 
 
 def audit(
     suite: str,
-    model: str | Path,
+    model: ModelInput,
     out: str | Path,
-    data: str | Path | None = None,
+    data: "DataInput | None" = None,
     overrides: Overrides = None,
 ) -> Results:
     """Measure a model on a suite: on `data`, or on the built-in test items. The same call again resumes."""
     own = {"data.test.suite": suite, "eval.temperature": find_suite(suite).temperature}
-    return evaluate(model, data or "test", out, {**own, **(overrides or {})})
+    return evaluate(model, "test" if data is None else data, out, {**own, **(overrides or {})})
 
 
 def fetch(recipe: str | Path, overrides: Overrides = None) -> None:
@@ -103,7 +110,8 @@ def fetch(recipe: str | Path, overrides: Overrides = None) -> None:
     if recipe in (*public.DOWNLOADS, public.SPIDER) and recipe not in shipped():
         public.fetch(str(recipe))
     else:
-        _wait(fetching.fetch(read_recipe(recipe, overrides or {})))
+        with temporary() as inputs:
+            _wait(fetching.fetch(read_recipe(recipe, inputs.overrides(overrides))))
 
 
 def submit(
@@ -115,16 +123,25 @@ def submit(
 ) -> str:
     """Queue a recipe on Slurm, and give the job's id. A sweep, several recipes or `seeds` make an array."""
     names = [recipes] if isinstance(recipes, str | Path) else recipes
-    return _wait(queue(sweep.runs(names, Path(out), overrides or {}, seeds, site), Path(out)))
+    with kept_in(out) as inputs:
+        return _wait(queue(sweep.runs(names, Path(out), inputs.overrides(overrides), seeds, site), Path(out)))
 
 
-def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check: str | None = None) -> str:
+def shard(
+    data: DataInput, out: str | Path, overrides: Overrides = None, check: ModelInput | None = None
+) -> str:
     """Write `data` as sharded tasks, and say how many were kept and dropped.
 
     The dropped ones go to NAME.dropped.jsonl beside `out`, each with its reason.
     With the model `check`, items that it does worse on as `concat` than as `full` are dropped too.
     """
-    settings, out = _measuring(check or "", data, overrides), Path(out)
+    with temporary() as inputs:
+        checker = "" if check is None else inputs.model(check)
+        return _shard(inputs.data(data), Path(out), inputs.overrides(overrides), checker)
+
+
+def _shard(data: str, out: Path, overrides: Overrides, check: str) -> str:
+    settings = _measuring(check, data, overrides)
     source, reads = _only_source(settings), "data.test seed"
     if check:
         reads += " compute chat grading eval.max_tokens eval.temperature eval.top_p eval.samples"
@@ -164,15 +181,15 @@ def shard(data: str | Path, out: str | Path, overrides: Overrides = None, check:
     return _wait(work())
 
 
-def grade(data: str | Path, replies: str | Path, overrides: Overrides = None) -> list[dict[str, Any]]:
+def grade(data: DataInput, replies: DataInput, overrides: Overrides = None) -> list[dict[str, Any]]:
     """A `{task_id, score}` for each `{task_id, reply}`. One lost to a fault has no score, and an `error`."""
-    settings = _measuring("", data, overrides)
-    source = _only_source(settings)
-    refuse({"data.test.sharder": "grading cuts nothing"} if source.sharder else {})
-    refuse_unread_keys(
-        overrides or {}, "grade", "data.test grading" + " compute" * bool(settings.grading.judge)
-    )
-    return _wait(grading.grade(settings, source, Path(replies)))
+    with temporary() as inputs:
+        keys = inputs.overrides(overrides)
+        settings = _measuring("", inputs.data(data), keys)
+        source = _only_source(settings)
+        refuse({"data.test.sharder": "grading cuts nothing"} if source.sharder else {})
+        refuse_unread_keys(keys, "grade", "data.test grading" + " compute" * bool(settings.grading.judge))
+        return _wait(grading.grade(settings, source, Path(inputs.data(replies))))
 
 
 def compare(
