@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from fic.core.errors import FicError, Stopped
 
 if TYPE_CHECKING:
-    from fic.api import audit, compare, dry_run, evaluate, fetch, grade, run, shard, submit
+    from fic.aligned import aligned_loss
+    from fic.api import audit, compare, dry_run, evaluate, fetch, grade, pairs, run, shard, submit
     from fic.evaluation.report.command import report
     from fic.evaluation.tables.command import table
     from fic.methods.divergence import divergence
@@ -17,6 +18,7 @@ __all__ = [
     "FicError",
     "Results",
     "Stopped",
+    "aligned_loss",
     "audit",
     "compare",
     "divergence",
@@ -25,6 +27,7 @@ __all__ = [
     "export",
     "fetch",
     "grade",
+    "pairs",
     "report",
     "run",
     "shard",
@@ -34,6 +37,7 @@ __all__ = [
 
 _HOMES = {
     "Results": "fic.runs.results",
+    "aligned_loss": "fic.aligned",
     "divergence": "fic.methods.divergence",
     "export": "fic.shipping.command",
     "report": "fic.evaluation.report.command",

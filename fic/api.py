@@ -5,7 +5,7 @@ from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fic import pipeline
 from fic.cluster import fetching, sweep
@@ -30,6 +30,9 @@ from fic.runs.folder import files_read, resumed
 from fic.runs.ranks import world
 from fic.runs.results import Results
 from fic.suites.loading import find_suite
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 T = TypeVar("T")
 Overrides = Mapping[str, Any] | None
@@ -179,6 +182,17 @@ def _shard(data: str, out: Path, overrides: Overrides, check: str) -> str:
         return f"{part.summary()}\nThe dropped items, each with its reason: {dropped}"
 
     return _wait(work())
+
+
+def pairs(model: ModelInput, data: DataInput, overrides: Overrides = None) -> "Dataset":
+    """For `fic.aligned_loss`: each `conversation` up to a reply to learn, and its `single_turn` view."""
+    from fic.aligned import PAIRS_READS, play_pairs
+
+    with temporary() as inputs:
+        keys = inputs.overrides(overrides)
+        settings = build_recipe({"model": inputs.model(model), "data": {"train": inputs.data(data)}}, keys)
+        refuse_unread_keys(keys, "fic.pairs", PAIRS_READS)
+        return _wait(play_pairs(settings))
 
 
 def grade(data: DataInput, replies: DataInput, overrides: Overrides = None) -> list[dict[str, Any]]:

@@ -152,11 +152,10 @@ def refuse(idle: dict[str, str]) -> None:
 
 
 def refuse_unread_keys(given: Overrides, command: str, reads: str) -> None:
-    """For a command that is no run, and `reads` only these keys and sections."""
+    """For a command, or a function `fic.NAME`, that is no run and `reads` only these keys and sections."""
+    name = command if "." in command else f"fic {command}"
     for key in (key for key in _asked(given) if not _is_under(key, reads.split())):
-        raise FicError(
-            f"{key} would have no effect, as here `fic {command}` reads only: {reads}. Leave it out."
-        )
+        raise FicError(f"{key} would have no effect, as here `{name}` reads only: {reads}. Leave it out.")
 
 
 def planned_ranks(recipe: Recipe) -> int:
