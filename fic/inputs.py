@@ -131,7 +131,7 @@ class Inputs:
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
-        """One for each process, as ranks may store the same thing at once. A run sweeps up what a kill left."""
+        """One for each process, as ranks may store the same thing at once."""
         if self.folder.parent.is_file():
             raise FicError(f"{self.folder.parent} is a file. Name a folder for the results.")
         self.folder.mkdir(parents=True, exist_ok=True)

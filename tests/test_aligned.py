@@ -132,10 +132,13 @@ def test_a_task_is_played_up_to_its_last_shard_and_one_that_a_fault_ends_is_left
     }
     lost = task | {"shards": ["Lost?", "Yes."]}
     with Server(lambda request: error(500) if "Lost?" in str(request) else "Go on.") as server:
-        (row,) = fic.pairs(server.spec, [task, lost], {"data.vary": False, "compute.retries": 0})
+        keys = {"data.vary": False, "compute.retries": 0}
+        (row,) = fic.pairs(server.spec, [task | {"answer": 5}, lost | {"answer": 5}], keys)
+        asked, open_ended = len(server.requests), fic.pairs(server.spec, [task], keys)
     assert row["conversation"][-5:] == chat("How many?", "Go on.", "Al has 3.", "Go on.", "Bo has 2.")
     assert row["single_turn"] == row["conversation"][:-5] + chat(task["question"])
-    assert len(server.requests) == 3 and "1 of 2 conversations were lost" in caplog.text
+    assert asked == 3 and "1 of 2 conversations were lost" in caplog.text
+    assert ["Al has 3" in str(row["single_turn"]) for row in open_ended] == [False, True, True]
 
 
 def test_logs_keep_their_replies_and_tools_through_the_data_set(tiny, adapted, tokenizer):

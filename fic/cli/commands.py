@@ -418,7 +418,7 @@ def table(
     ],
     folders: Annotated[list[Path], Argument(metavar="DIR", help="Runs, or folders with runs below them.")],
     format: Annotated[
-        str | None, Option(help="text, markdown, csv or latex. Default: text on a terminal, else markdown.")
+        str | None, Option(help="terminal, markdown, csv or latex. Default: terminal; in a pipe, markdown.")
     ] = None,
     reference: Annotated[
         Path | None, Option(help="The runs that ablations are set against. Default: the longest warm start.")
@@ -428,5 +428,5 @@ def table(
     protocol: Annotated[str | None, Option(help="Show only the rows with this flag, such as P1.")] = None,
 ) -> None:
     """Print a paper-style table. Seeds are pooled, beside the published figures."""
-    format = format or ("text" if sys.stdout.isatty() else "markdown")
+    format = format or ("terminal" if sys.stdout.isatty() else "markdown")
     print(fic.table(name, folders, format, reference, listed(tasks), listed(views), listed(protocol)), end="")

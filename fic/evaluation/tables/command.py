@@ -12,11 +12,11 @@ from fic.core.errors import FicError, suggest
 from fic.evaluation.tables.definition import Definition
 from fic.evaluation.tables.formats import as_csv, latex, markdown
 from fic.evaluation.tables.table import make_table
-from fic.evaluation.tables.terminal import as_text
+from fic.evaluation.tables.terminal import for_terminal
 from fic.runs.progress import log
 
 DEFINITIONS = SHIPPED.parent / "eval" / "tables"
-FORMATS = {"text": as_text, "markdown": markdown, "csv": as_csv, "latex": latex}
+FORMATS = {"terminal": for_terminal, "markdown": markdown, "csv": as_csv, "latex": latex}
 
 
 def shipped_tables() -> dict[str, Path]:
@@ -47,7 +47,7 @@ def table(
     views: str | Sequence[str] | None = None,
     protocol: str | Sequence[str] | None = None,
 ) -> str:
-    """A table over runs, or folders of them, as `markdown`, `csv`, `latex` or a terminal's `text`.
+    """A table over runs, or folders of them, as `markdown`, `csv`, `latex` or `terminal`.
 
     `tasks`, `views` and `protocol`, which is a flag such as `P1`, each keep only what they name.
     """

@@ -60,7 +60,7 @@ def _grid(labels: Sequence[_Column], figures: Sequence[_Column]) -> rich.table.T
     return grid
 
 
-def as_text(table: Table) -> str:
+def for_terminal(table: Table) -> str:
     """Labels that all rows share go above the table, and columns that do not fit go on below it."""
     out, width = io.StringIO(), shutil.get_terminal_size().columns
     console = Console(

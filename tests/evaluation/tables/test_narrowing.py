@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 import fic
-from fic.evaluation.tables.terminal import as_text
+from fic.evaluation.tables.terminal import for_terminal
 from tests.evaluation.tables.support import read_table, write_run
 from tests.evaluation.tables.test_formats import holding
 
@@ -74,4 +74,4 @@ def test_a_terminal_gets_every_figure_within_its_width_and_a_pipe_markdown(runs,
 
 
 def test_a_label_is_neither_markup_nor_an_escape():
-    assert r"Model: [red]a\x1b[2J\x9b :smile:" in as_text(holding("[red]a\x1b[2J\x9b\n:smile:"))
+    assert r"Model: [red]a\x1b[2J\x9b :smile:" in for_terminal(holding("[red]a\x1b[2J\x9b\n:smile:"))
