@@ -152,3 +152,16 @@ def test_a_checkpoint_of_a_full_fine_tuning_is_a_model_too(tmp_path, cli):
     assert "To train further" in cli("run", "smoke", f"model={checkpoint}", "--dry-run").err
     assert "has no adapter" in cli("export", run, "--out", tmp_path / "a", "--adapter-only").err
     assert "only measured" in cli("export", tmp_path / "eval", "--out", tmp_path / "a").err
+
+
+@pytest.mark.parametrize("start", ["nf4", "adapter", "adapter, in full"])
+def test_a_checkpoint_is_the_runs_own_model_whatever_the_run_began_with(run, tmp_path, start):
+    keys = {"lora.quantize": "nf4"} if start == "nf4" else {"model": str(run / "adapter")}
+    keys |= {"lora": None} if start.endswith("full") else {}
+    later = tmp_path / "later"
+    keys |= {key: value for key, value in QUICK.items() if not key.startswith("distil")}
+    fic.run("smoke", later, keys | {"distil": None})
+    assert weights(fic.export(later, tmp_path / "out")) == weights(later / "model")
+    opened = load_plain(locate(str(later / "checkpoints/warm_start-0000002")), "float32", "cpu")
+    ids = torch.tensor([[5, 9, 14]])
+    torch.testing.assert_close(opened(ids).logits, stock(later / "model")(ids).logits, atol=1e-3, rtol=1e-3)
