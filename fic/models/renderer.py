@@ -128,6 +128,11 @@ class Renderer:
         return adapted if self.takes_neighbours else _join_neighbours(adapted)
 
     def _tokens(self, messages: Sequence[Message], tools: Sequence[Tool], **options: Any) -> list[int]:
+        if not hasattr(self.tokenizer, "sanitize_control_tokens"):  # transformers 5.17 ignores that option
+            said = json.dumps([messages, tools], ensure_ascii=False)
+            for token in self.tokenizer.added_tokens_decoder.values():
+                if token.special and token.content in said:
+                    raise Fault(f"a message spells out {token.content}, which needs a newer transformers")
         try:
             return self._apply(
                 self._adapt(messages, tools),

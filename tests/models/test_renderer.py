@@ -50,6 +50,14 @@ def test_control_tokens_in_a_message_stay_text(tiny):
     assert renderer.written(CHAT, "a<|close|>b").reply_ids.count(renderer.end_of_turn) == 1
 
 
+def test_a_transformers_that_would_obey_a_control_token_is_not_given_it(tiny):
+    renderer = models.renderer(tiny())
+    del renderer.tokenizer.sanitize_control_tokens
+    assert renderer.prompt([user("a")])
+    with pytest.raises(Fault, match=r"spells out <\|close"):
+        renderer.prompt([user("a<|close|>b")])
+
+
 def test_every_stop_id_stops(tiny, tmp_path):
     folder = shutil.copytree(tiny(template="other_end"), tmp_path / "model")
     (folder / "generation_config.json").write_text(json.dumps({"eos_token_id": [7, 8]}))
