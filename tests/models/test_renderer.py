@@ -5,6 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 from fic import FicError
+from fic.core.errors import Fault
 from fic.core.records import Reply, system, user
 from tests import tiny as models
 from tests.support import data
