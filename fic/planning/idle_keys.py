@@ -65,6 +65,8 @@ def _rules(recipe: Recipe, ranks: int) -> Iterator[Rule]:
         not shards,
         "chat logs and suites have no shards",
     )
+    is_adapter = Path(recipe.model, "adapter_config.json").expanduser().is_file()
+    yield "lora.rank lora.alpha lora.targets", is_adapter, "an adapter trains on in its own shape"
     alone = ranks == 1 and recipe.parallel.backend != "ddp"
     yield "parallel.backend", alone, "there is one rank (see parallel.processes)"
     yield "chat.context", recipe.model not in loaded_models(recipe), "a server has a context of its own"

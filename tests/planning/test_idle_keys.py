@@ -20,6 +20,7 @@ def _files(tmp_path, monkeypatch):
     chat = [{"role": role, "content": role} for role in ("user", "assistant") * 2]
     (tmp_path / "logs.jsonl").write_text(json.dumps({"messages": chat}))
     (tmp_path / "tasks.jsonl").write_text('{"question": "Ann has 3 pens. How many?", "answer": 3}')
+    (tmp_path / "adapter_config.json").write_text("{}")
     (tmp_path / "replies.jsonl").write_text('{"task_id": 0, "reply": "3"}')
     (tmp_path / "replaces.py").write_text(METHOD + "        return s.sum(-1)")
     (tmp_path / "scales.py").write_text(METHOD + "        return 2 * super().loss(s, t, tokens)")
@@ -37,6 +38,7 @@ def check(keys):
         ("data.held_out=0.3", "data.dev=facts:test", ""),
         ("data.held_out=0.3", "data.dev=null", "data.dev=null data.train=logs.jsonl"),
         ("data.held_out=0.3", "warm_start=null distil=null", "distil=null"),
+        ("lora.rank=2", "model=.", "model=.."),
         ("eval.budget=5", "data.test.suite=policy", "data.test.suite=elicit"),
         ("eval.turns=2", "data.test.suite=pivot", "data.test.suite=bias"),
         ("eval.turns=2", "", "data.test.suite=own.py:Suite"),

@@ -83,6 +83,7 @@ def test_a_teacher_that_does_worse_than_the_student_is_warned_of(
     script, warned, keys, monkeypatch, tmp_path, caplog
 ):
     finds_with(monkeypatch, script)
+    del keys["eval.budget"]  # only a search has one
     fic.run("find-distil-verify", tmp_path / "o", keys | {"data.test": {"suite": "policy"}})
     assert ("does worse in one turn than in conversation (gap -0.80)" in caplog.text) == warned
     assert ("training may do harm" in caplog.text) == warned

@@ -189,7 +189,7 @@ def test_ties_go_to_the_later():
 @pytest.mark.parametrize(("size", "held"), [(1, 0), (3, 0), (4, 1), (40, 8), (300, 30), (5000, 128)])
 def test_how_many_are_held_out(size, held):
     items = Part(Source(path="x"), [Task(str(n), "chat", fields={"question": str(n)}) for n in range(size)])
-    assert sum(len(dev.items) for dev in hold_out_dev([items], 0.1, 0)) == held == size - len(items.tasks)
+    assert sum(len(dev.tasks) for dev in hold_out_dev([items], 0.1, 0)) == held == size - len(items.tasks)
 
 
 def test_an_item_whose_twin_is_trained_on_is_not_held_out():
