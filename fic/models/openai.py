@@ -130,7 +130,8 @@ class Served(NamedModel):
         """Only a finished reply shows it. If there has been none, one is asked for."""
         async with self._probing:
             if self._opening is None:
-                probed = await self._server.retrying(self._complete, request | PROBE)
+                sober = {"temperature": min(request["temperature"], 1)}  # or it might never finish
+                probed = await self._server.retrying(self._complete, request | PROBE | sober)
                 self._opening = self._opening or opened_before(probed.text)
         return bool(self._opening)
 

@@ -150,11 +150,12 @@ def test_a_wrong_key_stops_the_run(spec, monkeypatch):
         ask(spec, QUESTION, Sampling())
 
 
-def fic_eval(spec, out, *options):
+def fic_eval(spec, out, *options, may_lose_all=False):
     command = [Path(sys.executable).with_name("fic"), "eval", spec, "--data", "facts", "--out", out]
     settings = ["--limit", "1", "--temperature", "0", "--max-tokens", "12", *options]
     done = subprocess.run([*command, *settings], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    lost = may_lose_all and done.returncode == 2 and "gave no usable turn" in done.stderr
+    assert done.returncode == 0 or lost, done.stderr
     stored = [path.read_text() for path in out.rglob("*") if path.is_file()]
     assert KEY not in "".join([done.stdout, done.stderr, *stored])
     rows = json.loads((out / "results.json").read_text())["rows"]
@@ -170,7 +171,9 @@ def test_fic_eval_measures_the_server(spec, tmp_path):
 
 def test_fic_eval_takes_the_server_as_the_user(spec, tmp_path):
     """So small a model seldom writes a usable turn. Then the item is counted as lost, and not as wrong."""
-    row = fic_eval(spec, tmp_path, "--views", "sharded", "--user", spec)["sharded", "score"]
+    row = fic_eval(spec, tmp_path, "--views", "sharded", "--user", spec, may_lose_all=True)[
+        "sharded", "score"
+    ]
     assert row["n"] + row["errors"] == 1
     assert (
         row["n"] or "the simulated user gave no usable turn" in (tmp_path / "conversations.jsonl").read_text()

@@ -17,8 +17,8 @@ pytestmark = pytest.mark.slow
 
 ELSEWHERE = re.compile(r"recall\.py|^fic (audit policy|policies|run find-distil-verify) ")
 """These commands need the page's own files, and are run in tests/suites."""
-NEED_DATA = ("gsm8k", "qwen2.5-7b", "e2e")
-WARMED = ("quickstart", "e2e")
+NEED_DATA = ("gsm8k", "qwen2.5-7b", "e2e", "math")
+WARMED = ("quickstart", "e2e", "math")
 SMALL = ["eval.limit=2", "eval.max_tokens=4", "eval.samples=1"]
 SHORT = ["distil.conversations=4", "distil.round=4", "distil.batch=4", "distil.max_tokens=4"]
 
@@ -74,8 +74,11 @@ def cut_down(words, model, server):
     if verb == "run":
         built_in = ["data.train=facts:train", "data.test=facts"] * (words[1] in NEED_DATA)
         warm = [key.replace("distil", "warm_start") for key in SHORT] * (words[1] in WARMED)
-        return [*words, f"model={model}", "chat.context=null", *SMALL, *SHORT, *warm, *built_in]
-    return words + {"submit": ["--print"], "eval": SMALL, "audit": SMALL, "chat": SMALL}.get(verb, [])
+        short = SHORT * ("distil=null" not in words)
+        return [*words, f"model={model}", "chat.context=null", *SMALL, *short, *warm, *built_in]
+    return words + {"submit": ["--print"], "eval": SMALL, "audit": SMALL, "chat": ["eval.max_tokens=4"]}.get(
+        verb, []
+    )
 
 
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if any(commands(page))]
