@@ -1,5 +1,8 @@
 """What is learnt. Start at distil.py, which is the paper's method; warm_start.py runs before it.
 
+A task's facts are its shards, which a user gives one a turn. A round plays `distil.round` conversations with
+the current weights, and then makes the updates on them. fic/config/settings.py has each setting's default.
+
 A method has two parts, and the trainer does the rest:
 
     rollout(item, student, teacher, number) -> Rollout    plays a conversation, and makes examples of it
@@ -11,11 +14,12 @@ and the teacher, which is the model as it was before training, scores it after `
     loss(student_logits, teacher_logits, tokens) -> [positions]
 
 is plain torch on logits [positions, vocabulary], a chunk at a time. `tokens` has the reply's `ids`, and each
-one's `position` in its reply and `turn` in its conversation, both from 0. The trainer takes each term's mean
-over its tokens in the whole update, sums the terms by weight, and gets the gradient from autograd.
+one's `position` in its reply and its `turn`, the number of replies before it. The trainer divides each term's
+sum by its number of tokens in the whole update, adds the terms by weight, and leaves the rest to autograd.
 
 To change the loss or the method from a file of your own: `distil.loss=FILE.py:NAME`,
-`distil.method=FILE.py:CLASS`. examples/ has one of each.
+`distil.method=FILE.py:CLASS`. examples/ has one of each. Your loss is D in both the `distil` and the
+`retention` term, so it should be zero where the two sides' logits agree.
 """
 
 from fic.methods.distil import Distillation

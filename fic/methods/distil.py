@@ -1,8 +1,12 @@
 """View-Asymmetric Self-Distillation: the student reads the conversation, its frozen self one turn.
 
-loss = D(student(· | conversation), teacher(· | single-turn view))   on the replies to learn from
-     + retention_weight · D on single-turn prompts                   keeps single-turn ability
-     + waiting_weight · cross-entropy on asking or answering         keeps what the warm start taught
+loss = D(student(· | conversation), teacher(· | single-turn view))   distil
+     + retention_weight · D with both on the single-turn view        retention: keeps single-turn ability
+     + waiting_weight · choice_weight · cross-entropy of one token   chooses_to_ask, chooses_to_answer
+     + waiting_weight · cross-entropy of warm-start questions        waiting: off unless waiting_share > 0
+
+D is reverse KL by default. It scores the replies at `learn` turns, where no shard is missing: as a rule, the
+last. Training goes on from the warm start's last checkpoint, and the teacher is the model before that.
 """
 
 import random
@@ -59,7 +63,7 @@ class Distillation(Method):
         for index, exchange in learnt.items():
             view, reply = exchange.turn.single_turn, exchange.reply
             prompt, teacher_prompt = reply.prompt_ids, renderer.prompt(view, episode.tools)
-            # A divergence on a needless question teaches next to nothing about the answer.
+            # A needless question teaches next to nothing, so the single-turn answer is scored instead.
             if not settings.on_policy or (chooses and is_question(reply)):
                 reply = await generator.reply(
                     view, settings.sampling, derive(seed, index, "teacher"), episode.tools
