@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from fic.config.settings import Chat, Compute
@@ -49,8 +50,14 @@ class Local(NamedModel):
             "template_and_config": digest(self.renderer.identity, [p.read_text("utf-8") for p in configs])[
                 :16
             ],
-            "hub_revision": None if files.adapter or files.checkpoint else files.revision,
+            "hub_revision": self._hub_revision(),
         }
+
+    def _hub_revision(self) -> str | None:
+        """Of the repository that is named, which for an adapter is not its base's."""
+        if Path(self.name).expanduser().is_dir():
+            return None
+        return self.files.adapter.name if self.files.adapter else self.files.revision
 
     def weight_files(self) -> ModelFiles:
         return self.files

@@ -60,6 +60,10 @@ def _rules(recipe: Recipe, ranks: int) -> Iterator[Rule]:
         bool(tested_logs) and tested_logs == data.test and not recipe.trains,
         "on chat logs a judge chooses between two models (give it to `fic compare`)",
     )
+    tests_only_logs = bool(logs or tested_logs) and tested_logs == data.test and not suites
+    only_logs = tests_only_logs and logs == data.train and all(map(_is_log, data.dev or []))
+    yield "eval.user", tests_only_logs, "the user's turns in a chat log stay as logged"
+    yield "chat.system", only_logs, "a chat log keeps its own system prompt"
     yield (
         "warm_start data.vary distil.views distil.teacher_view distil.user",
         not shards,

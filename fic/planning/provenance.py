@@ -24,8 +24,10 @@ def provenance(plan: Plan) -> dict[str, Any]:
     recipe, measuring = plan.recipe, plan.recipe.eval
     examples = {task.family: task for task in reversed(plan.sharded(plan.test_tasks))}
     openings = {family: plan.brief(task).opening() for family, task in examples.items()}
+    files = plan.model.weight_files()
     return {
         "model": recipe.model,
+        "model_is_adapter": bool(files and files.adapter),
         "seed": recipe.seed,
         "uses_labels": plan.uses_labels,
         "data": {

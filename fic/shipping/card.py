@@ -17,6 +17,7 @@ from fic.runs.folder import earlier
 from fic.runs.progress import log
 from fic.runs.results import Results, Row
 from fic.shipping import shareable
+from fic.shipping.loading import Loading, loading_of
 
 TAG = "fic"
 TEMPLATE = Path(__file__).with_name("card.md.jinja")
@@ -49,13 +50,12 @@ def write_card(
         if not signed or signed[2] != digest(signed[1])[:16]:
             log.info("%s has been edited, and is left as it is.", path)
             return
-    is_adapter = (folder / "adapter_config.json").exists()
-    text = f"{str(_card(provenance, results, checkpoint, stage, is_adapter)).rstrip()}\n\n"
+    text = f"{str(_card(provenance, results, checkpoint, stage, loading_of(folder))).rstrip()}\n\n"
     write_text(path, f"{text}<!-- fic {digest(text)[:16]} -->\n")
 
 
 def _card(
-    provenance: dict[str, Any], results: Results, checkpoint: str, stage: str | None, is_adapter: bool
+    provenance: dict[str, Any], results: Results, checkpoint: str, stage: str | None, adapter: Loading | None
 ) -> ModelCard:
     base, data = shareable.base_model(provenance), provenance["data"]
     name = f"{base.rpartition('/')[2]}-fic" if base else "fic-model"
@@ -64,8 +64,8 @@ def _card(
     metadata = ModelCardData(
         model_name=name,
         base_model=base,
-        base_model_relation=base and ("adapter" if is_adapter else "finetune"),
-        library_name="peft" if is_adapter else "transformers",
+        base_model_relation=base and ("adapter" if adapter else "finetune"),
+        library_name="peft" if adapter else "transformers",
         pipeline_tag="text-generation",
         tags=[TAG, "conversational"],
         datasets=sorted({source["hub_id"] for source in data["train"] if source.get("hub_id")}) or None,
@@ -79,7 +79,7 @@ def _card(
         revision=provenance.get("hub_revision"),
         version=provenance.get("versions", {}).get("fic"),
         checkpoint=checkpoint,
-        is_adapter=is_adapter,
+        adapter=adapter,
         uses_labels=provenance.get("uses_labels"),
         scores=[_line(row, rows) for row in after],
         errors=results.errors,

@@ -1,5 +1,6 @@
 """`fic export`: one of a run's checkpoints as a model or an adapter, in a folder of its own."""
 
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 MARK = ".fic-export"
 """Holds a digest of what the folder is an export of."""
+MORE_TEMPLATES = "additional_chat_templates/*"
 METHODS = {"warm_start": "warm_start", "trained": "distil"}
 """What the names of each stage's checkpoints begin with."""
 
@@ -48,11 +50,15 @@ def export(
         raise FicError(
             f"{out} is inside the run's folder, whose files are the run's own. Name one outside it."
         )
+    if out.resolve() == Path.cwd():
+        raise FicError("An export replaces its folder, so that cannot be the current one. Name a new one.")
     results = results_so_far(run)
     name = _named(run, checkpoint) if checkpoint else _chosen(run, results, stage)
     files = _files(run, results, name)
     mark = digest(files.identity(), name, adapter_only)
     if (out / MARK).is_file() and (out / MARK).read_text(encoding="utf-8") == mark:
+        if not _has_weights(out):
+            raise FicError(f"{out} has lost some of its weights. Remove it, or name another folder.")
         log.info("export: %s already holds %s", out, name)
     elif out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise FicError(f"{out} is there already, and is not this export. Remove it, or name another folder.")
@@ -66,6 +72,12 @@ def export(
     if push:
         log.info("export: uploaded to %s", hub.upload(out, push, public))
     return out
+
+
+def _has_weights(folder: Path) -> bool:
+    if (index := folder / "model.safetensors.index.json").exists():
+        return all((folder / name).exists() for name in json.loads(index.read_bytes())["weight_map"].values())
+    return any(folder.glob("*model.safetensors"))
 
 
 def _check_run(run: Path, adapter_only: bool) -> None:
@@ -144,9 +156,9 @@ def _write(files: "ModelFiles", adapter_only: bool, folder: Path) -> None:
     from fic.training.export import export_model
 
     if adapter_only and files.adapter:
-        folder.mkdir()
-        for path in filter(Path.is_file, files.adapter.iterdir()):
+        for path in filter(Path.is_file, [*files.adapter.iterdir(), *files.adapter.glob(MORE_TEMPLATES)]):
             if path.name != "README.md":
-                shutil.copyfile(path, folder / path.name)
+                (copy := folder / path.relative_to(files.adapter)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy)
     else:
         export_model(replace(files, checkpoint=None), files.checkpoint, folder)

@@ -48,7 +48,9 @@ def settings(provenance: dict[str, Any]) -> dict[str, Any]:
     """The sections that shape the training and the scores, as the run stored them."""
     stored = provenance["recipe"]
     shown = _without_text({key: value for key, value in stored.items() if key in SECTIONS})
-    if stored["lora"]:  # the names of the model's layers
+    if stored["lora"] and provenance.get("model_is_adapter"):  # it trained on in its own shape
+        shown["lora"] = {k: v for k, v in shown["lora"].items() if k not in ("rank", "alpha", "targets")}
+    elif stored["lora"]:  # the names of the model's layers
         shown["lora"]["targets"] = stored["lora"]["targets"]
     # The keys inside a template's variable are the user's words too.
     variables = shown["chat"]["template_args"]

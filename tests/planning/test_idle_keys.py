@@ -44,6 +44,8 @@ def check(keys):
         ("eval.turns=2", "", "data.test.suite=own.py:Suite"),
         ("eval.views=full", "data.test.suite=pivot", "'data.train={suite: pivot}'"),
         ("eval.baselines=wait", "data.train=logs.jsonl data.test=null", "data.train=logs.jsonl"),
+        ("eval.user=tiny", "data.test=logs.jsonl", "data.train=logs.jsonl"),
+        ("chat.system=Hi", "data.train=logs.jsonl data.test=null data.dev=null", "data.test=logs.jsonl"),
         ("distil.skip_teacher_failures=true", "data.train=logs.jsonl", "data.train=[logs.jsonl,facts:train]"),
         ("distil.user=own.py:user", "data.train=logs.jsonl", ""),
         ("distil.user=own.py:user", "distil.views=revised", "distil.views=[sharded,revised]"),

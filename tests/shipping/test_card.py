@@ -3,12 +3,15 @@ import re
 import shutil
 
 import pytest
+import torch
 from huggingface_hub import ModelCard
 
 import fic
 from fic.runs.folder import earlier
 from fic.runs.results import Results, Row
 from fic.shipping.card import write_card
+from tests.architectures import IDS, logits, make, ship, trained
+from tests.models.test_adapters import OWN, adapter
 from tests.shipping.conftest import PRIVATE
 from tests.support import ROOT
 
@@ -89,3 +92,20 @@ def test_a_stored_run_of_format_1_gets_a_card(tmp_path):
     text = card(tmp_path, earlier(run), *Results.read(run).rows).text
     assert "| pivot | multi_turn |" in text and "fic's `pivot` suite" in text
     assert f"rank: {json.loads((run / 'provenance.json').read_text())['recipe']['lora']['rank']}" in text
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:peft", "ignore::ResourceWarning")
+@pytest.mark.parametrize("kind", ["nf4", "multimodal", "own template"])
+def test_an_adapters_card_loads_the_model_that_was_trained(run, tiny, tmp_path, monkeypatch, kind):
+    base = start = make("qwen3_5", tiny(), tmp_path / "base") if kind == "multimodal" else tiny()
+    if kind == "own template":
+        adapter(base, start := tmp_path / "start")
+        (start / "chat_template.jinja").write_text(OWN)
+    student = trained(start, lora={"quantize": "nf4"} if kind == "nf4" else {})
+    ship(student, start, tmp_path)
+    code = re.search(r"```python\n(.*?)print", card(tmp_path / "adapter", earlier(run)).text, re.S)[1]
+    monkeypatch.chdir(tmp_path / "adapter")
+    exec(code.replace("BASE", str(base)), loaded := {})
+    found = loaded["model"](IDS).logits[0, 4:-1]
+    torch.testing.assert_close(found, logits(student.model), atol=1e-3, rtol=1e-3)
+    assert (loaded["tokenizer"].chat_template == OWN) == (kind == "own template")

@@ -165,3 +165,34 @@ def test_a_checkpoint_is_the_runs_own_model_whatever_the_run_began_with(run, tmp
     opened = load_plain(locate(str(later / "checkpoints/warm_start-0000002")), "float32", "cpu")
     ids = torch.tensor([[5, 9, 14]])
     torch.testing.assert_close(opened(ids).logits, stock(later / "model")(ids).logits, atol=1e-3, rtol=1e-3)
+
+
+def test_an_export_that_lost_its_weights_or_would_replace_the_current_folder_is_refused(
+    run, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(fic.FicError, match="cannot be the current one"):
+        fic.export(run, ".")
+    (fic.export(run, "out") / "model.safetensors").unlink()
+    with pytest.raises(fic.FicError, match="lost some of its weights"):
+        fic.export(run, "out")
+
+
+def test_an_adapter_keeps_its_further_templates(copy, tmp_path):
+    shutil.rmtree(copy / "checkpoints")
+    (copy / "adapter/additional_chat_templates").mkdir()
+    (copy / "adapter/additional_chat_templates/tool_use.jinja").write_text("tools")
+    out = fic.export(copy, tmp_path / "out", adapter_only=True)
+    assert (out / "additional_chat_templates/tool_use.jinja").read_text() == "tools"
+
+
+def test_a_run_that_began_with_an_adapter_on_the_hub_is_exported(run, tmp_path, monkeypatch):
+    first = shutil.copytree(run / "adapter", tmp_path / "first")
+    snapshots = {None: first, "first": first}
+    monkeypatch.setattr("fic.models.source.snapshot_download", lambda _, revision, **__: snapshots[revision])
+    keys = {key: value for key, value in QUICK.items() if not key.startswith("distil")}
+    fic.run("smoke", later := tmp_path / "later", keys | {"model": "org/adapter", "distil": None})
+    del snapshots[None]  # the main branch has moved
+    assert weights(fic.export(later, tmp_path / "out")) == weights(later / "model")
+    card = (later / "adapter/README.md").read_text()
+    assert 'base, revision = "BASE"' in card and "rank:" not in card
