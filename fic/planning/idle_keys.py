@@ -11,6 +11,7 @@ from fic.config.schema import dotted
 from fic.config.settings import Recipe, Source
 from fic.core.errors import FicError
 from fic.core.extensions import load_subclass, source_code
+from fic.core.records import LOGS
 from fic.data.readers.logs import is_log
 from fic.data.readers.sources import source_records
 from fic.models.roles import loaded_models
@@ -24,8 +25,11 @@ Rule = tuple[str, bool, str]
 
 
 def _is_log(source: Source) -> bool:
+    """As logged, or as `fic shard` and a run store them."""
     with suppress(FicError):  # built in, or else the plan says what is wrong with it
-        return not source.suite and is_log(next(source_records(source.path))[1], source.question)
+        if not source.suite:
+            _, first = next(source_records(source.path))
+            return first.get("task") == LOGS or is_log(first, source.question)
     return False
 
 

@@ -91,3 +91,9 @@ def test_a_judge_with_nothing_to_choose_between_is_refused(home, tmp_path, cli):
         fic.evaluate(model.spec, write_logs(tmp_path / "other.jsonl", [20, 21]), tmp_path / "other")
         apart = cli("compare", home / "good", tmp_path / "other", "--judge", judge.spec)
     assert "give it to `fic compare`" in alone.err and "share none" in apart.err and not judge.requests
+
+
+@pytest.mark.parametrize("key", ["chat.system", "grading.judge"])
+def test_a_runs_stored_logs_refuse_the_keys_that_logs_do(home, tiny, tmp_path, key):
+    with pytest.raises(fic.FicError, match=f"{key} would have no effect"):
+        fic.evaluate(tiny(), home / "good/tasks/test.jsonl", tmp_path, {key: str(tiny())})
