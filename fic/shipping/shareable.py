@@ -52,6 +52,8 @@ def settings(provenance: dict[str, Any]) -> dict[str, Any]:
         shown["lora"] = {k: v for k, v in shown["lora"].items() if k not in ("rank", "alpha", "targets")}
     elif stored["lora"]:  # the names of the model's layers
         shown["lora"]["targets"] = stored["lora"]["targets"]
+    if (stored["distil"] or {}).get("loss"):  # it replaces the divergence
+        shown["distil"] = {k: v for k, v in shown["distil"].items() if k not in ("divergence", "beta")}
     # The keys inside a template's variable are the user's words too.
     variables = shown["chat"]["template_args"]
     variables.update({name: WITHHELD for name, value in variables.items() if isinstance(value, dict | list)})

@@ -78,7 +78,7 @@ def test_no_text_in_a_recipe_and_no_name_of_the_users_own_is_told(run, tmp_path)
         row("trained", PRIVATE, "lm_eval", f"{PRIVATE}_rate", 0.5, filter="none"),
         row("trained", f"{PRIVATE}-suite", "multi_turn", f"{PRIVATE}_rate", 0.5),
     )
-    assert PRIVATE not in str(found)
+    assert PRIVATE not in str(found) and "reverse_kl" not in found.text
     assert "enable_thinking: false" in found.text and "| private-1 | lm_eval | acc |" in found.text
 
 
