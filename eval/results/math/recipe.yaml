@@ -50,7 +50,32 @@ warm_start:
   questions: templates
   best_of: 1
   multi_turn: true
-distil: null
+distil:
+  temperature: 0.0
+  top_p: 1.0
+  max_tokens: 320
+  epochs: 1.0
+  conversations: 80
+  round: 32
+  batch: 4
+  learning_rate: 0.00015
+  single_turn_share: 0.25
+  choice_weight: 0.05
+  answer_weight: 4.0
+  views:
+  - sharded
+  divergence: forward_kl
+  beta: 0.5
+  on_policy: false
+  every_turn: false
+  teacher_view: full
+  teacher_temperature: 1.0
+  teacher_decay: 1.0
+  skip_teacher_failures: false
+  failures_only: false
+  retention_weight: 1.0
+  waiting_weight: 1.0
+  waiting_share: 0.0
 eval:
   temperature: 0.0
   top_p: 1.0
@@ -85,7 +110,7 @@ compute:
   dtype: auto
   product: auto
   replies: 128
-  cache_gib: 11.0
+  cache_gib: 6.5
   pass_tokens: null
   gradient_checkpointing: false
   device_gib: null
@@ -94,7 +119,7 @@ compute:
   retries: 8
   vllm: null
 checkpoints:
-  every: 100
+  every: 4
   keep: 9
 trackers: []
 parallel:
