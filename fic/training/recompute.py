@@ -9,8 +9,6 @@ from typing import Any
 from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
 
-from fic.models.cpu.gated import recomputing_gates
-
 
 @contextmanager
 def recomputing(model: Any, share: float) -> Iterator[None]:
@@ -23,8 +21,7 @@ def recomputing(model: Any, share: float) -> Iterator[None]:
     for layer in chosen:
         layer.forward = partial(checkpoint, layer.forward, use_reentrant=False, preserve_rng_state=False)
     try:
-        with recomputing_gates(model.device):
-            yield
+        yield
     finally:
         for layer in chosen:
             del layer.forward

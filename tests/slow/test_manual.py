@@ -64,7 +64,7 @@ def stored(tmp_path_factory):
 
 def cut_down(words, model, server):
     stand_ins = {
-        r"HuggingFaceTB/\S+|MODEL": model,
+        r"HuggingFaceTB/\S+|MODEL|eval/results/math/adapter": model,
         r"\S+@http\S+|USER|JUDGE": server,
         "/shared/runs": "runs",
     }

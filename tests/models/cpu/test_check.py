@@ -10,7 +10,7 @@ from peft import PeftModel
 
 from fic.config.settings import Compute
 from fic.models import hardware
-from fic.models.cpu import check, gated, lookup, lora, matmul, shortcuts
+from fic.models.cpu import check, lookup, lora, matmul, shortcuts
 from tests import tiny as models
 from tests.models.engine.test_engine import assert_stock, talk
 from tests.training.test_update import adapted, examples, reference
@@ -20,7 +20,7 @@ from tests.training.test_update import adapted, examples, reference
 def _unchecked(caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("fic"), "propagate", True)
     caplog.set_level(logging.INFO, "fic")
-    verdicts = (check._say_once, gated._works, lookup.lookup_works)
+    verdicts = (check._say_once, lookup.lookup_works)
     for verdict in verdicts:
         verdict.cache_clear()
     yield
@@ -103,7 +103,7 @@ def test_a_model_that_fails_as_a_whole_gets_its_own_code_back(tiny, monkeypatch)
 @pytest.mark.parametrize("broken", [gone, doubled])
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(gated, "_maker"), (lora.FusedLora, "forward"), (shortcuts, "_factors"), (matmul, "onednn")],
+    [(lora.FusedLora, "forward"), (shortcuts, "_factors"), (matmul, "onednn")],
 )
 def test_training_with_a_broken_piece(tiny, tmp_path, owner, name, broken, monkeypatch, caplog):
     if name == "onednn":
@@ -121,7 +121,6 @@ def test_training_with_a_broken_piece(tiny, tmp_path, owner, name, broken, monke
 
 
 def test_only_this_folder_names_a_private_part_of_torch():
-
     package = Path(check.__file__).parents[2]
     private = re.compile(r"torch(\.\w+)*\._[a-zA-Z]|torch\.ops|\._saved_|\._modules|(?<!self)\._base\b")
     users = {path.parent for path in package.rglob("*.py") if private.search(path.read_text("utf-8"))}
