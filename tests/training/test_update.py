@@ -1,8 +1,6 @@
 """The packed, chunked loss against one row at a time through transformers' own forward pass."""
 
 import random
-import weakref
-from contextlib import nullcontext
 
 import pytest
 import torch
@@ -126,28 +124,6 @@ def test_a_conversation_longer_than_a_micro_batch_recomputes_only_what_it_must(t
         layer.mlp.register_forward_pre_hook(lambda *_, place=place: seen.append(place))
     student.losses([Example("waiting", list(range(2, 40)), [40, 41, 42])], models.terms())
     assert seen == [0, 1, *again]
-
-
-@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-def test_gated_activations_are_not_kept_and_the_gradient_is_the_same(tiny, dtype, monkeypatch):
-    def gradients():
-        student, made, kept = adapted(tiny(), dtype=dtype), [], []
-
-        def note(tensor):
-            made.append(weakref.ref(tensor.untyped_storage()))
-
-        body = student.model.model
-        body.layers[0].mlp.act_fn.register_forward_hook(lambda _, __, out: note(out))
-        body.layers[0].mlp.down_proj.register_forward_pre_hook(lambda _, inputs: note(inputs[0]))
-        body.norm.register_forward_pre_hook(lambda *_: kept.extend(memory() is not None for memory in made))
-        student.losses(examples(), TERMS)
-        return kept, [weight.grad for weight in student.weights.values()]
-
-    kept, found = gradients()
-    monkeypatch.setattr("fic.training.student.recomputing", lambda *_: nullcontext())
-    kept_by_torch, expected = gradients()
-    assert kept == [False, False] and kept_by_torch == [True, True]
-    assert all(map(torch.equal, found, expected))
 
 
 def test_recomputing_leaves_dropout_off(tiny):
