@@ -15,7 +15,7 @@ from fic.runs.progress import Progress, log
 from fic.runs.results import DevScore
 from fic.training import checkpoints
 from fic.training.method import Method
-from fic.training.rollouts import round_file, round_of
+from fic.training.rollouts import round_file, round_numbers, round_of
 from fic.training.student import Student
 from fic.training.trackers import Trackers
 
@@ -75,7 +75,7 @@ async def train(
             try:
                 distributed.first(partial(distributed.heed_stop, folder))
                 if step == done or place == 0:
-                    size = min(settings.round, method.conversations - index * settings.round)
+                    size = len(round_numbers(method, index))
                     with work.rollout.timed(0 if round_file(method, folder, index).exists() else size):
                         rollouts = await round_of(method, student, folder, index)
             except Stopped:

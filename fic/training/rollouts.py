@@ -43,9 +43,14 @@ def round_file(method: Method, folder: Path, index: int) -> Path:
     return folder / "rollouts" / f"{method.name}-{index:05}.jsonl"
 
 
+def round_numbers(method: Method, index: int) -> range:
+    """Those of the round's conversations. The last round may be short."""
+    return range(method.conversations)[index * method.settings.round :][: method.settings.round]
+
+
 async def round_of(method: Method, student: Student, folder: Path, index: int) -> list[Rollout]:
     """As it was stored, or else played with the weights as they are now."""
-    path, size = round_file(method, folder, index), method.settings.round
+    path = round_file(method, folder, index)
     if stored := distributed.first(lambda: read_rollouts(path)):
         return stored
     makers = {"student": student.generator, "teacher": student.teacher_generator}
@@ -53,7 +58,7 @@ async def round_of(method: Method, student: Student, folder: Path, index: int) -
         await make() if role in method.generators() else cast(Generator, None)
         for role, make in makers.items()
     ]
-    numbers = range(index * size, min((index + 1) * size, method.conversations))
+    numbers = round_numbers(method, index)
     mine, title = numbers[rank() :: world()], f"{method.name}, round {index + 1}"
     with Progress(f"{title}, conversations{whose()}", len(mine)) as bar:
 
