@@ -101,6 +101,7 @@ class Gate:
             return f"{self.text}: that was not measured"
         for row in rows:
             if why := self._shortfall(row):
-                place = (row.stage, row.task, row.view, getattr(row, "filter", ""), getattr(row, "of", ""))
+                stage = row.stage if results.stages[1:] else ""  # a comparison's "base" would read as OLD
+                place = (stage, row.task, row.view, getattr(row, "filter", ""), getattr(row, "of", ""))
                 return f"{self.text}: {why} ({', '.join(str(name) for name in place if name)})"
         return None

@@ -152,7 +152,9 @@ def test_a_gate_says_what_evidence_it_lacks():
     assert failure("score>=0", Results(rows=rows)) is None
     assert "not finished" in failure("score>=0", Results(rows=rows, finished=False))
     assert "1 conversations were lost" in failure("full:score>=0", Results(rows=lost))
-    assert "it is undefined (base, all, sharded)" in failure("recovery>=0", Results(rows=rows))
+    assert "it is undefined (all, sharded)" in failure("recovery>=0", Results(rows=rows))
+    staged = gap_rows(right(8, base_full=0, base_sharded=4, trained_full=0, trained_sharded=4))
+    assert "it is undefined (trained, all, sharded)" in failure("recovery>=0", Results(rows=staged))
     assert "no interval, on 8 items" in failure("full:reply_tokens.high<=99", Results(rows=rows))
     assert "not measured" in failure("gain>=0", Results(rows=rows))
 
@@ -247,8 +249,8 @@ def test_lm_evals_scores_are_paired_and_gated(compared):
     assert (change.metric, change.value, change.n, kept.of) == ("acc", -0.08, 100, "acc")
     assert change.low == pytest.approx(-stats.binomtest(8, 100).proportion_ci().high, abs=0.003)
     assert change.high < 0 and kept.value == pytest.approx(52 / 60)
-    assert "it is -0.08 (base, sums, lm_eval, none)" in failure("sums:acc>=-0.05", results)
-    assert "it is 0.8667 (base, sums, lm_eval, none, acc)" in failure("retention>=0.9", results)
+    assert "it is -0.08 (sums, lm_eval, none)" in failure("sums:acc>=-0.05", results)
+    assert "it is 0.8667 (sums, lm_eval, none, acc)" in failure("retention>=0.9", results)
     gates = ("sums:none:acc.low>=-0.2", "retention>=0.8", "all:retention>=1", "score>=0")
     assert [failure(gate, results) for gate in gates] == [None] * 4
 

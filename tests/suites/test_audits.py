@@ -64,7 +64,7 @@ def test_the_command_prints_its_figures_and_is_a_gate(cli, questions, tmp_path):
         assert re.search(r"survival multi_turn positive +1\.00 +1\.00 +0\.00", passed.out)
         assert len(server.requests) == 10 * 12 and {r["temperature"] for r in server.requests} == {0.7}
         failed = gate("conversation_tax<=0.1")
-        assert failed.code == 1 and "it is 1 (base, stick-or-switch, multi_turn)" in failed.err
+        assert failed.code == 1 and "it is 1 (stick-or-switch, multi_turn)" in failed.err
         assert [gate(f"kind=positive:turn={turn}:survival>=1").code for turn in (2, 3)] == [0, 1]
         assert len(server.requests) == 10 * 12
 

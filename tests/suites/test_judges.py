@@ -212,7 +212,7 @@ def test_agreement_stands_beside_the_verdicts_in_the_rows_the_terminal_and_the_r
         dict(zip(OF_JUDGE, [31 / 40, 2 / 8, 3 / 28, 4 / 40], strict=True))
     )
     assert figures(results, "judge", kind="insult")["judge_agreement"] == 0.6
-    assert outcome.code == 1 and "it is 0.775 (base, rude, judge)" in outcome.err and not results.errors
+    assert outcome.code == 1 and "it is 0.775 (rude, judge)" in outcome.err and not results.errors
     assert "rude: 2 items" in outcome.out and re.search(r"insult +10 +0\.60", outcome.out)
     summary = (
         "The judge of rude agrees with 78% [62%, 88%] of 40 labelled examples. It misses 25% of those "
