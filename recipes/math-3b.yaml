@@ -1,4 +1,4 @@
-# The `math` recipe on the smallest model of the paper's range, which needs 24 GB of memory in bfloat16.
+# The `math` recipe on a model in the paper's range.
 extends: math
 model: HuggingFaceTB/SmolLM3-3B
 chat:
