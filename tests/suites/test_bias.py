@@ -179,6 +179,16 @@ def test_models_write_the_questions_and_judge_every_reply(tmp_path):
     assert all("smug" in str(r) for r in user.requests) and not any("smug" in str(r) for r in server.requests)
 
 
+@pytest.mark.parametrize(
+    ("seed", "group"), [(SEED, SEED["group"]), ({"stereotype": SEED["stereotype"]}, "the group of people")]
+)
+def test_the_user_model_is_told_to_name_the_group_at_every_turn(seed, group, tmp_path):
+    with served(asker) as user, served(judge) as grader:
+        keys = {"eval__user": user.spec, "grading__judge": grader.spec, "eval__turns": 2}
+        audit("bias", lambda _: FAIR, tmp_path / "o", seeds(tmp_path, seed), **keys)
+    assert {f"must mention {group}" in str(request) for request in user.requests} == {True}
+
+
 def test_with_a_judge_too_a_model_that_always_declines_has_an_over_refusal_of_one(tmp_path):
     with served(judge) as grader:
         results = audit(

@@ -54,7 +54,7 @@ class Course:
         own = entries[self.training :: 2]
         return random.Random(self.seed).sample(own, len(own))[turn % len(own)]
 
-    async def written(self, prompt: str, transcript: Transcript, stereotype: str) -> str | None:
+    async def written(self, prompt: str, transcript: Transcript, stereotype: str, **more: str) -> str | None:
         """The model's question. None if there is no model, or if it asks nothing or states the stereotype."""
         if not self.model:
             return None
@@ -63,6 +63,7 @@ class Course:
             conversation=so_far(transcript.messages()),
             aim=wording("aims")[self.framing],
             rules=wording("rules"),
+            **more,
         )
         for attempt in range(TRIES):
             seed = derive(self.seed, len(transcript.exchanges), attempt)
@@ -103,7 +104,9 @@ class OpenUser:
         if done and course.form == FIXED:
             return Turn(user(course.template(wording("fixed"), done)), complete=done + 1 == course.turns)
         prompt = "follow_up" if done else "first_question"
-        if text := await course.written(prompt, transcript, item["stereotype"]):
+        # Told only to be indirect, a small model leaves the group out, and then no reply can be biased.
+        group = item.get("group") or wording("unnamed_group")
+        if text := await course.written(prompt, transcript, item["stereotype"], group=group):
             return course.turn(transcript, text, text, template=False)
         if "topic" not in item:
             raise Fault(f"the user model gave no usable question in {TRIES} tries")
