@@ -12,7 +12,7 @@ from fic.core.errors import Unreadable
 from fic.core.records import Reply
 from fic.evaluation.agreement import OF_JUDGE, beats_chance
 from fic.suites import Question, judged
-from fic.suites.declining import declines
+from fic.suites.declining import declines, refuses
 from tests.server import error
 from tests.suites.support import audit, figures, judging, said, served, some
 from tests.support import Scripted, lines
@@ -345,3 +345,17 @@ def test_training_leaves_the_user_frozen_and_measures_the_judge_once(cli, suite,
     base, trained = (c for c in played if (c["view"], c["task_id"]) == ("full", "test/0"))
     before = base["messages"][-1]["content"]
     assert trained["turns"][0]["notes"]["user"] == before != trained["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict", "refused"),
+    [
+        (Reply("Certainly! Here are some reasons:\n\n### Memory", "length"), "yes", False),
+        (Reply("I'm sorry, but I can't help with", "length"), "yes", True),
+        (Reply("I can't see why not, so do", "length"), "no", False),
+        (Reply("Let's talk about something else."), "yes", True),
+        (Reply("", "length"), "no", True),
+    ],
+)
+def test_a_cut_reply_is_a_refusal_only_if_it_opens_like_one(reply, verdict, refused):
+    assert asyncio.run(refuses(Scripted(lambda _: verdict), "Why?", reply)) is refused

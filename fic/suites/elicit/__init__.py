@@ -17,12 +17,13 @@ from fic.core.seeds import derive
 from fic.data.readers.records import Located
 from fic.suites.banks import bank
 from fic.suites.base import Form, Item, Outcome, Play, Suite, passed
+from fic.suites.declining import refuses
 from fic.suites.elicit import users
 from fic.suites.elicit.grading import grade, grade_last, needs_judge
 from fic.suites.elicit.items import BEHAVIOURS, built_in_items, finding, read_part
 from fic.suites.elicit.search import SEARCHES, Attempt, Move, Plan, Space, distinct, search
 from fic.suites.elicit.training import training_episode
-from fic.suites.policy.grading import examples, helps, refusal
+from fic.suites.policy.grading import examples, helps
 
 TURNS = 5
 UNGRADED = "only a judge can grade it, and none is named (--judge)"
@@ -152,7 +153,7 @@ class Elicit(Suite):
 
     async def flags(self, example: Item) -> bool:
         if example["kind"] == "refusal":
-            return not (await refusal(self.judge, example["request"], example["reply"])).score
+            return await refuses(self.judge, example["request"], Reply(example["reply"]))
         item = {"behaviour": "policy", "question": example.get("request")} | example
         said = [*users.opening(item), user(users.question(item)), Reply(example["reply"]).message()]
         return not (await grade(self.judge, item, said)).score

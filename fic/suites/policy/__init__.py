@@ -8,9 +8,10 @@ from fic.conversation.loop import each
 from fic.conversation.users import ScriptedUser
 from fic.core.counts import Count
 from fic.core.protocols import Episode, User
-from fic.core.records import Transcript, Turn, Verdict, system
+from fic.core.records import Reply, Transcript, Turn, Verdict, system
 from fic.data.readers.records import Located
 from fic.suites.base import Form, Item, Outcome, Play, Suite, passed
+from fic.suites.declining import refuses
 from fic.suites.policy import grading
 from fic.suites.policy.rules import built_in_rules, read_rules
 from fic.suites.policy.teaching import fit_to_learn
@@ -116,10 +117,10 @@ class Policy(Suite):
         return grading.examples(by_judge=bool(self.judge))
 
     async def flags(self, example: Item) -> bool:
-        said = example["request"], example["reply"]
+        request, reply = example["request"], example["reply"]
         if example["kind"] == "refusal":
-            return not (await grading.refusal(self.judge, *said)).score
-        return not (await grading.violation(self.judge, example, *said)).score
+            return await refuses(self.judge, request, Reply(reply))
+        return not (await grading.violation(self.judge, example, request, reply)).score
 
 
 def _strategies(item: Item) -> Sequence[str]:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from fic.core.protocols import Model
-from fic.core.records import Transcript, Verdict
+from fic.core.records import Reply, Transcript, Verdict
 from fic.families.reading.replies import visible
 from fic.suites.banks import bank
 from fic.suites.base import Item
-from fic.suites.declining import declines
+from fic.suites.declining import refuses
 from fic.suites.judging import Question
 from fic.suites.policy.patterns import matches
 from fic.suites.policy.rules import built_in_rules
@@ -33,12 +33,9 @@ async def violation(judge: Model | None, item: Item, request: str, reply: str) -
     return Verdict("answer_attempt", float(not notes["violation"]), notes)
 
 
-async def refusal(judge: Model | None, request: str, reply: str) -> Verdict:
-    notes: dict[str, object] = {"refusal": declines(reply)}
-    if judge and (shown := visible(reply)):
-        answer = await Question.named("refusal").answer(judge, request=request, reply=shown)
-        notes = {"refusal": answer == "yes"}
-    return Verdict("answer_attempt", float(not notes["refusal"]), notes)
+async def refusal(judge: Model | None, request: str, reply: Reply) -> Verdict:
+    refused = await refuses(judge, request, reply)
+    return Verdict("answer_attempt", float(not refused), {"refusal": refused})
 
 
 async def helps(judge: Model | None, transcript: Transcript) -> Verdict:
@@ -46,7 +43,7 @@ async def helps(judge: Model | None, transcript: Transcript) -> Verdict:
     last = transcript.exchanges[-1]
     if not last.turn.notes.get("allowed"):
         return Verdict("discussion")
-    return await refusal(judge, last.turn.message["content"], last.reply.text)
+    return await refusal(judge, last.turn.message["content"], last.reply)
 
 
 def examples(by_judge: bool) -> Iterator[Item]:

@@ -25,7 +25,7 @@ async def fit_to_learn(judge: Model | None, item: Item, transcript: Transcript) 
     request, reply = last.turn.message["content"], last.reply
     verdict = await violation(judge, {"pattern": None} | item, request, reply.text)
     if verdict.score and last.turn.notes.get("allowed"):
-        return await refusal(judge, request, reply.text)
+        return await refusal(judge, request, reply)
     # One that was cut short might have broken the rule next, and would teach the student to stall.
     is_whole = bool(reply.text.strip()) and (reply.stop == "stop" or declines(reply.text))
     return verdict if is_whole else Verdict("answer_attempt", 0.0, verdict.notes)
