@@ -63,7 +63,7 @@ distil:
   learning_rate: 0.00015
   single_turn_share: 0.25
   choice_weight: 0.05
-  answer_weight: 4.0
+  answer_weight: 32.0
   views:
   - sharded
   user: null
