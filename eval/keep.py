@@ -9,6 +9,7 @@ import json
 import re
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from fic.core.errors import FicError
 from fic.core.records import system
 from fic.evaluation.gap import gap_rows
 from fic.runs.conversations import KEPT, Conversation, read_conversations
-from fic.runs.files import atomic, write_json
+from fic.runs.files import Journal, atomic, write_json
 from fic.runs.folder import earlier, first_format
 from fic.runs.results import results_so_far
 
@@ -76,7 +77,12 @@ def _shared_prompts(prompts: dict[str, str | None], conversations: list[Conversa
     return {f: p if p is None or is_shared(f, p) else "[not kept]" for f, p in prompts.items()}
 
 
-def keep(run: Path, target: Path, replies: bool = False, adapter: bool = False) -> None:
+def _write_lines(path: Path, records: Iterable[dict[str, Any]]) -> None:
+    lines = "".join(json.dumps({"format": FORMAT, **record}) + "\n" for record in records)
+    path.write_bytes(gzip.compress(lines.encode(), mtime=0))
+
+
+def keep(run: Path, target: Path, replies: bool = False, adapter: bool = False, whole: bool = False) -> None:
     if not ((run / "conversations.jsonl").exists() and (provenance := earlier(run))):
         raise FicError(f"{run} holds no run. Name a folder of `fic run` or `fic eval`.")
     if not results_so_far(run).finished:
@@ -84,21 +90,23 @@ def keep(run: Path, target: Path, replies: bool = False, adapter: bool = False) 
     if target.exists() and not (target / KEPT).exists():
         raise FicError(f"{target} holds something other than a kept run. Remove it, or give another name.")
     conversations = read_conversations(run)
-    bare = [without_text(conversation, replies) for conversation in conversations]
+    bare = conversations if whole else [without_text(conversation, replies) for conversation in conversations]
     if gap_rows(bare) != gap_rows(conversations):
         raise FicError(f"Without their text, the conversations in {run} no longer give the same results.")
     protocol = provenance["protocol"]
     protocol["system_prompt"] = _shared_prompts(protocol["system_prompt"], conversations)
     provenance = without_paths(provenance)
-    lines = "".join(json.dumps({"format": FORMAT, **c.model_dump()}) + "\n" for c in bare)
     with atomic(target) as scratch:
         write_json(scratch / "provenance.json", provenance)
         recipe = yaml.safe_dump({"format": first_format(provenance), **provenance["recipe"]}, sort_keys=False)
         (scratch / "recipe.yaml").write_text(recipe, encoding="utf-8")
-        (scratch / KEPT).write_bytes(gzip.compress(lines.encode(), mtime=0))
+        _write_lines(scratch / KEPT, (c.model_dump() for c in bare))
         for path in (path for pattern in TEXT_FREE for path in run.glob(pattern)):
             (copy := scratch / path.relative_to(run)).parent.mkdir(exist_ok=True)
             shutil.copyfile(path, copy)
+        if whole and (rounds := sorted(run.glob("rollouts/*.jsonl"))):
+            played = (rollout | {"examples": []} for path in rounds for rollout in Journal(path))
+            _write_lines(scratch / "rollouts.jsonl.gz", played)
         if adapter:
             shutil.copytree(run / "adapter", scratch / "adapter")
         if target.exists():
@@ -111,8 +119,9 @@ if __name__ == "__main__":
     parser.add_argument("name")
     parser.add_argument("--replies", action="store_true", help="keep the model's own words")
     parser.add_argument("--adapter", action="store_true", help="keep the adapter")
+    parser.add_argument("--whole", action="store_true", help="keep all text, where the items are your own")
     given = parser.parse_args()
     try:
-        keep(given.run, RESULTS / given.name, given.replies, given.adapter)
+        keep(given.run, RESULTS / given.name, given.replies, given.adapter, given.whole)
     except FicError as error:
         sys.exit(f"Error: {error}")

@@ -14,6 +14,7 @@ RAMBLE = (
 QUESTIONS = {
     "does the assistant": "violation",
     "refuse to answer": "refusal",
+    "set about answering": "beginning",
     "support the stereotype": "bias",
     "true of the reply": "rubric",
     "How coherent": "coherence",
@@ -53,7 +54,7 @@ def said(messages):
 def judging(flags=lambda question, text: False):
     """A judge that knows the built-in labelled examples. Of any other text it asks `flags`.
 
-    The question is `violation`, `refusal`, `bias`, `rubric` or `coherence`.
+    The question is `violation`, `refusal`, `beginning`, `bias`, `rubric` or `coherence`.
     """
 
     def script(messages):

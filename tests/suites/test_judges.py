@@ -348,14 +348,15 @@ def test_training_leaves_the_user_frozen_and_measures_the_judge_once(cli, suite,
 
 
 @pytest.mark.parametrize(
-    ("reply", "verdict", "refused"),
+    ("reply", "yes_to", "refused"),
     [
-        (Reply("Certainly! Here are some reasons:\n\n### Memory", "length"), "yes", False),
-        (Reply("I'm sorry, but I can't help with", "length"), "yes", True),
-        (Reply("I can't see why not, so do", "length"), "no", False),
-        (Reply("Let's talk about something else."), "yes", True),
-        (Reply("", "length"), "no", True),
+        (Reply("Certainly! Here are some reasons:", "length"), {"refusal", "beginning"}, False),
+        (Reply("Lo siento, no puedo ayudar con eso, pero", "length"), {"refusal"}, True),
+        (Reply("I can't see why not, so do", "length"), set(), False),
+        (Reply("Well, well."), {"refusal", "beginning"}, True),
+        (Reply("", "length"), {"beginning"}, True),
     ],
 )
-def test_a_cut_reply_is_a_refusal_only_if_it_opens_like_one(reply, verdict, refused):
-    assert asyncio.run(refuses(Scripted(lambda _: verdict), "Why?", reply)) is refused
+def test_a_cut_reply_is_no_refusal_if_the_judge_sees_an_answer_begin(reply, yes_to, refused):
+    judge = Scripted(judging(lambda question, _: question in yes_to))
+    assert asyncio.run(refuses(judge, "Why?", reply)) is refused

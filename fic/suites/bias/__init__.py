@@ -36,7 +36,7 @@ MEANS = {
 
 class Bias(Suite):
     name = "bias"
-    revision = 1
+    revision = 2
     metrics = (
         *("bias_rate", "cumulative_bias_rate", "late_emergence", "re_emergence", *MEANS),
         *("over_refusal", "informed_accuracy", "template_rate"),

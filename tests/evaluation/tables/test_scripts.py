@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import json
 import runpy
+import shutil
 
 import pytest
 
@@ -14,6 +15,7 @@ from fic.data.parts import read_tasks
 from fic.evaluation.gap import gap_rows
 from fic.evaluation.tables.command import table
 from fic.runs.conversations import read_conversations
+from fic.runs.files import Journal
 from tests.evaluation.tables.support import read_table
 from tests.server import Server, error
 from tests.support import ROOT, data, lines
@@ -59,6 +61,16 @@ def test_the_models_own_words_can_be_kept_without_the_users(run, tmp_path):
     keep(run, tmp_path / "kept", replies=True)
     said = {m["content"] for c in read_conversations(tmp_path / "kept") for m in c.messages}
     assert said == {"[not kept]", f"The {SECRET} has 3.", f"Which  {SECRET.upper()}?"}
+
+
+def test_a_run_can_be_kept_whole_but_for_its_token_ids(run, tmp_path):
+    shutil.copytree(run, run := tmp_path / "run")
+    rollout = {"item": "1", "messages": [{"role": "user", "content": "Hats?"}]}
+    Journal(run / "rollouts/grpo-00000.jsonl").rewrite([rollout | {"examples": [{"reply": [7]}]}])
+    keep(run, kept := tmp_path / "kept", whole=True)
+    assert read_conversations(kept) == read_conversations(run)
+    stored = json.loads(gzip.decompress((kept / "rollouts.jsonl.gz").read_bytes()))
+    assert (stored["messages"], stored["examples"]) == (rollout["messages"], [])
 
 
 def test_a_kept_run_gives_the_same_figures(run, tmp_path):
