@@ -1,4 +1,4 @@
-"""Which checkpoint to export: the best in conversation, of those that are not clearly worse than the base."""
+"""Which checkpoint to export: the one that does best in conversation and keeps its single-turn score."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
@@ -23,13 +23,16 @@ def clearly_below(scores: Mapping[str, float], base: Mapping[str, float]) -> boo
 def summary(checkpoint: str, scores: Scores, base: Scores) -> DevScore:
     means = {view: fmean(scores[view].values()) if scores[view] else None for view in scores}
     worse = [view for view in scores if clearly_below(scores[view], base[view])]
-    return DevScore(checkpoint=checkpoint, n=len(scores["conversation"]), worse_in=worse, **means)
+    lost = max(0, fmean([base["full"][item] - score for item, score in scores["full"].items()] or [0]))
+    return DevScore(
+        checkpoint=checkpoint, n=len(scores["conversation"]), worse_in=worse, full_lost=lost, **means
+    )
 
 
 def best(candidates: Sequence[DevScore]) -> DevScore | None:
-    """Ties go to the later."""
+    """Any loss in one turn counts, since few items leave even a large one unclear. Ties go to the later."""
     fit = [candidate for candidate in reversed(candidates) if not candidate.worse_in]
-    return max(fit, key=lambda candidate: round(candidate.conversation or 0, 9), default=None)
+    return max(fit, key=lambda each: round((each.conversation or 0) - each.full_lost, 9), default=None)
 
 
 def refusal(scores: Sequence[DevScore]) -> str | None:

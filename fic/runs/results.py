@@ -50,6 +50,8 @@ class DevScore(BaseModel):
     n: int
     worse_in: list[str]
     """Where it is clearly worse than the base model."""
+    full_lost: float = 0
+    """How far `full` is below the base model's, if it is."""
 
     def __str__(self) -> str:
         conversation, full = ("none" if s is None else f"{s:.2f}" for s in (self.conversation, self.full))

@@ -15,7 +15,7 @@ from fic.core.records import Task
 from fic.data.parts import Part
 from fic.data.splits import hold_out_dev
 from fic.evaluation.dev import Dev
-from fic.evaluation.selection import best, clearly_below
+from fic.evaluation.selection import best, clearly_below, summary
 from fic.families import Families
 from fic.methods import Distillation
 from fic.runs.results import DevScore
@@ -184,6 +184,19 @@ def test_ties_go_to_the_later():
         return DevScore(checkpoint=name, conversation=conversation, full=1, n=9, worse_in=[])
 
     assert best([score("a", 0.1 + 0.2), score("b", 0.3), score("c", 0.2)]).checkpoint == "b"
+
+
+@pytest.mark.parametrize(
+    ("later", "chosen"),
+    [((8, 5), "earlier"), ((9, 5), "later"), ((8, 7), "later"), ((7, 7), "later"), ((6, 10), "earlier")],
+)
+def test_an_unclear_loss_in_one_turn_counts_against_a_checkpoint_and_a_gain_does_not_count(later, chosen):
+    def right(conversation, full):
+        counts = {"conversation": conversation, "full": full}
+        return {view: {item: float(item < n) for item in range(10)} for view, n in counts.items()}
+
+    scores = [summary("earlier", right(7, 8), right(2, 7)), summary("later", right(*later), right(2, 7))]
+    assert not scores[1].worse_in and best(scores).checkpoint == chosen
 
 
 @pytest.mark.parametrize(("size", "held"), [(1, 0), (3, 0), (4, 1), (40, 8), (300, 30), (5000, 128)])
