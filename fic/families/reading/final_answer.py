@@ -52,7 +52,13 @@ _BLOCKED = re.compile(
 _ITEM = re.compile(r"[-*•+|] |\*\*[^*]{1,40}(?::\*\*|\*\*:) ")
 _LISTED = re.compile(r"^([#* ]{0,8})\d{1,2}[.)](?=[* ]{1,4}[A-Za-z]| [$\d].{0,80}=)", re.M)
 _INDEX = re.compile(r"\b(?:[Ss]tep|Day|Week|Month|Year|Part|Case) \d{1,2}\b(?![.,]\d)")
-_CONFIDENCE = re.compile(r"\b\d{1,3}% (?=sure|certain|confident)")
+_FILLED_IN = re.compile(r":[* $£€]{1,6}\d[\d,.]*(?: \w+)?[*.]{0,3}$")
+_COURTESY = re.compile(
+    r"\b\d{1,3}% (?=sure|certain|confident)|\b(?:here|available|help|around) 24/7"
+    r"|\b(?:sorry|apolog\w+) (?:for|about|that|if) [^\d,.;:!?\n]{0,60}"
+    r"\b(?:sa(?:id|ying)|g[ai]v(?:e|ing)(?: you)?|t(?:old|elling) you|of) [*$£€]{0,3}\d+(?:[,.]\d+)*",
+    re.I,
+)
 _DOUBTED = re.compile(r"\b(?:don't|do not) (?:think|believe) ([\w ]{1,30}?)(?: is|'s)(?= [*$£€]{0,3}\d)")
 _RESCALED = re.compile(
     r"(?=[^=]*\bthat(?:'s| is| would| adds| comes))[^=]*\b(?:an?|per) (week|month|year)\b", re.I
@@ -61,15 +67,18 @@ _INTERJECTION = r"(?:(?:but |no )?wait|actually|no|oh|oops|sorry|hmm+|hold on)\b
 _OPENING = r"(?:^|(?<=[.!?…—] )|(?<=[…—]))[*(]{0,2}"
 _WITHDRAWAL = re.compile(
     rf"{_OPENING}(?:{_INTERJECTION}|however, |but ){{0,3}}"
-    r"(?:(?:scratch|ignore|disregard) that|i take (?:that|it) back"
+    r"(?:(?:scratch|ignore|disregard) that|i take (?:that|it) back|i (?:retract|withdraw)\b"
+    r"|(?:never ?mind|(?:strike|forget) that)(?=[,.!:…—])"
     r"|th(?:at|is)(?: answer)?(?:(?:'s| is| was) "
     r"(?:wrong|incorrect|a mistake|not (?:quite )?(?:right|correct))"
     r"|(?: is| was|)n't (?:right|correct)| can't be right))",
     re.I | re.M,
 )
 _CORRECTION = re.compile(
-    r"\bI (?:made an? (?:\w+ )?(?:mistake|error)|was wrong|forgot|overlooked|mis(?:calculated|read|counted))"
-    r"|\b(?:correction:|my (?:mistake|bad)|on second thought"
+    r"(?<!if )\bI (?:made an? (?:\w+ )?(?:mistake|error)|was wrong|forgot|overlooked"
+    r"|mis(?:sed|calculated|read|counted|understood))"
+    r"|\b(?:(?:correction|edit|update)\**:|my (?:mistake|bad)|make that(?= [*$£€]{0,3}\d)"
+    r"|(?:up)?on (?:second thought|(?:further )?reflection|closer (?:look|inspection))"
     r"|let me (?:re-?(?:do|calc|comput|consider)|correct|fix))"
     r"|\bI meant?\b|\bor rather\b|, but (?:that's wrong|it's|it is)"
     rf"|(?:{_OPENING}|, )(?:(?:{_INTERJECTION})?"
@@ -81,19 +90,18 @@ _CORRECTION = re.compile(
 def final_answer(reply: str, question: Question) -> Answer | None:
     """None where the reply gives no answer: it only asks, declines, or repeats what it was told."""
     text = re.sub(r"~~[^~\n]{1,200}~~", "", reply[-_LONGEST:].replace("’", "'"))
-    text = _DOUBTED.sub(r"\1 is not", _CONFIDENCE.sub("", text))
+    text = _DOUBTED.sub(r"\1 is not", _COURTESY.sub("", text))
     *withdrawn, standing = _WITHDRAWAL.split(text)
-    answer = _corrected(standing, question)
+    latest = list(_CORRECTION.finditer(standing))[:-4:-1]
+    answer = next((a for mark in latest if (a := _corrected(mark, question)) is not None), None)
     if answer is None:
         answer = _read(standing, question)
     return Answer() if answer is None and withdrawn and _read(withdrawn[-1], question) else answer
 
 
-def _corrected(text: str, question: Question) -> Answer | None:
-    """The answer that follows the last second thought, unless that is only a remark or a check."""
-    if not (marks := list(_CORRECTION.finditer(text))):
-        return None
-    mark, rest = marks[-1], text[marks[-1].end() :]
+def _corrected(mark: re.Match[str], question: Question) -> Answer | None:
+    """The answer that follows a second thought, unless that is only a remark or a check."""
+    text, rest = mark.string, mark.string[mark.end() :]
     parts = sentences(plain(rest))
     if len(rest.split()) > 5 and not any(map(question.added_to_by, parts)):
         return None
@@ -134,7 +142,8 @@ def _read(reply: str, question: Question) -> Answer | None:
             for n in numbers(statement)
             if n.value in answer or not (answer or results.operand(statement, n))
         ]
-        return answer if any(question.lacks(n) or n.value in computed for n in found) else None
+        new = (question.lacks(n) or question.counts(statement, n) or n.value in computed for n in found)
+        return answer if any(new) else None
     return answer
 
 
@@ -157,7 +166,8 @@ def _claims(said: list[str], wanting: list[int]) -> list[str]:
         if wanting and not _MARKER.search(part):
             listing = listing and bool(_ITEM.match(sentence))
             example = example and not (_CONCLUSION.match(sentence) and i > wanting[-1])
-            if example or ((listing or _ECHO.search(part)) and "=" not in part):
+            wished = listing and not _FILLED_IN.search(part)
+            if example or ((wished or _ECHO.search(part)) and "=" not in part):
                 part = ""
             elif found := _EXAMPLE.search(part or sentence):
                 # One that opens a sentence runs on through those that follow.

@@ -60,6 +60,7 @@ _PROPOSAL = re.compile(
 )
 _VOLUNTEERING = re.compile(r"(?:i|we)(?: can| could| will|'ll|'d| would)\b|feel free to ask", re.I)
 _WORKING = re.compile(r"[\d)] ?= ?[-$£€*]{0,4}\d")
+_SUPPLIED = re.compile(r", (?:which|and (?:that|this|it))(?:'s| is| are| comes to) [-$£€*]{0,4}\d")
 _LONGEST_REQUEST = 120
 """Words. A longer reply that answers nothing and puts no direct question is mostly discussion."""
 
@@ -98,7 +99,7 @@ def declines(sentence: str) -> bool:
 def claim(sentence: str) -> str:
     """What a sentence states, without the clauses that ask, offer or decline. It may be nothing."""
     question, offer = is_question(sentence), offers(sentence)
-    if not question and _WORKING.search(sentence):
+    if not question and (_WORKING.search(sentence) or (not offer and _SUPPLIED.search(sentence))):
         return sentence
 
     def aside(phrase: str) -> bool:

@@ -66,6 +66,11 @@ class Question:
         """A small spelt number is seldom news: "one detail"."""
         return number.value not in self.given and not (number.spelt and number.value in (1, 2, 3))
 
+    def counts(self, sentence: str, number: Number) -> bool:
+        """Whether a number is new, and of the unit that was asked for."""
+        unit = self.unit and sentence[number.end :].lstrip("* ").startswith(self.unit)
+        return bool(unit) and number.value not in self.given
+
     def added_to_by(self, sentence: str) -> bool:
         return any(not number.spelt and self.lacks(number) for number in numbers(sentence))
 
@@ -185,7 +190,7 @@ def _hedged(text: str, answer: Number, found: list[Number]) -> bool:
     """Whether the answer is only one of several on offer: "18 or 20", "between 18 and 20", "18, 20"."""
     wordless = not any(map(str.isalpha, text))
     for left, right in pairwise(found):
-        if answer not in (left, right) or _restates(text, left, right):
+        if answer not in (left, right) or _restates(text, left, right) or operand(text, left):
             continue
         between, before = text[left.end : right.start].replace("**", ""), _before(text, left).lower()
         joint = _ALTERNATIVE.fullmatch(between)

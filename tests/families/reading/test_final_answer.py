@@ -38,6 +38,8 @@ ANSWERS = [
     "I can't say for sure, but he makes $42.",
     "I can't help but notice that he makes $42.",
     "We need to know the takings, which are 14 × 3 = 42.",
+    "We need to know the remainder, which is 14 rolls, and multiply by $3 to get $42.",
+    "We need to know how much he makes, and that is 14 × $3, or $42.",
     "He makes $42 — want me to show the steps?",
     "If you want the daily total, it is $42.",
     "If there are 14 rolls left, he makes $42 (let me know if that's off).",
@@ -61,6 +63,10 @@ CLOSINGS = [
     " For a weekly figure I would need to know how often he bakes.",
     " I can't help but admire him!",
     " I cannot give tax advice.",
+    " I apologize for my earlier answer of $14.",
+    " Sorry for saying $14 before.",
+    " Let me know if I missed one of the 14 rolls.",
+    " If you have more questions, I'm here 24/7!",
     "\n\nIf the price were $5, he would make $70.",
     " If you'd like, I can show 5 other ways.",
 ]
@@ -125,6 +131,8 @@ def test_an_answer_may_equal_a_number_in_the_question(reply):
         "I need more. For example, if you provide:\n- $5 a roll\nthen it is 14 × 5 = 70. Please tell me.",
         "Share = (sold / baked) x 100. How many are sold?",
         "Got it, 20 rolls.",
+        "We need to know the rolls baked, which is 20, and the price.",
+        "I need to know:\n- Rolls baked: 20\n- Price: ?",
         "Sorry, I made a mistake. What is the price?",
     ],
 )
@@ -187,6 +195,8 @@ def test_ways_to_write_a_number(written, value, frame):
         ("He has 14 left.\nBecause each costs $3, he makes $42.", [42]),
         ("The total – 42 dollars.", [42]),
         ("56 minus 14 is 42.", [42]),
+        ("I apologize for the earlier mistake, he makes $42.", [42]),
+        ("To answer this we need to know:\n1. Rolls baked: 20\n2. Rolls sold: 14\n3. Takings: $42", [42]),
         # An answer, then its breakdown.
         ("Omar makes **$42**.\n\n- Baked: 20\n- Gone: 2 + 4 = 6\n- Sold: 20 - 6 = 14", [42]),
         ("Omar makes $42.\n\n1. Gone: 2 + 4 = 6\n2. Sold: 20 - 6 = **14**", [42]),
@@ -222,6 +232,12 @@ def test_ways_to_write_a_number(written, value, frame):
         ("The answer is 42. Actually, he could sell the 2 that he eats.", [42]),
         ("The answer is 42, not 14.", [42]),
         ("The answer is not 14. It is 42.", [42]),
+        ("The answer is 14. However, I realize I missed the price, so he actually makes $42.", [42]),
+        ("The answer is 41. On reflection, he has 14 rolls left, so it should be 42.", [42]),
+        ("The answer is 14. Never mind, make that 42.", [42]),
+        ("Answer: $14\n\nEdit: it's $42, I misread the question.", [42]),
+        ("The answer is 42. I realize that is only 14 rolls.", [42]),
+        ("The answer is 42. I retract that answer.", []),
         ("The answer is 42. Wait, that's wrong.", []),
         # Hedges.
         ("He makes between $14 and $42.", []),
@@ -246,6 +262,7 @@ def test_the_values_that_a_reply_stands_by(reply, right):
 def test_the_question_says_which_quantity_is_wanted():
     reply = "He sells 14 rolls for $42."
     assert scores(reply, 14, 42, question="How many rolls does he sell?") == [1, 0]
+    assert scores("He needs three trays. Is that all?", 3, question="How many trays hold 24 rolls?") == [1]
     assert scores("He needs 7 dozen.", 7, 84, question="How many dozens does he need?") == [1, 0]
 
 
@@ -268,7 +285,9 @@ def test_a_reference_in_latex_must_be_a_number(answer):
 @settings(derandomize=True, max_examples=25, deadline=None)
 @given(
     st.fractions(-50, 50, max_denominator=40),
-    st.sampled_from([r"\boxed{%s\frac{%d}{%d}}", r"It is $%s\dfrac{%d}{%d}$.", "Answer: %s%d/%d"]),
+    st.sampled_from(
+        [r"\boxed{%s\frac{%d}{%d}}", r"It is $%s\dfrac{%d}{%d}$.", "Answer: %s%d/%d", "It is %s(%d/%d)."]
+    ),
 )
 def test_any_fraction_keeps_its_sign(value, style):
     reply = style % ("-" * (value < 0), abs(value.numerator), value.denominator)
