@@ -121,15 +121,12 @@ class Dev:
         }
 
     def _summary(self, checkpoint: str) -> DevScore:
-        base = self._scores(BASE)
-        # The teacher agrees with itself by definition, so there `full` is held to the base in conversation.
-        floor = {item: base["conversation"].get(item, 0) for item in self.ungraded}
-        found = self._scores(checkpoint)
+        base, found = self._scores(BASE), self._scores(checkpoint)
         # Every checkpoint is ranked on the base's items, also where a fault lost one.
         scores = {
             view: {item: found[view].get(item, base[view][item]) for item in base[view]} for view in base
         }
-        return summary(checkpoint, scores, {**base, "full": {**base["full"], **floor}})
+        return summary(checkpoint, scores, base, self.ungraded)
 
 
 def _name(task: Task) -> str:

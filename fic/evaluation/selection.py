@@ -1,6 +1,6 @@
 """Which checkpoint to export: the one that does best in conversation and keeps its single-turn score."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
 from fic.runs.results import DevScore
@@ -20,10 +20,17 @@ def clearly_below(scores: Mapping[str, float], base: Mapping[str, float]) -> boo
     return sum(changes) < 0 and bool(ttest_1samp([*changes, 0], 0, alternative="less").pvalue < 0.025)
 
 
-def summary(checkpoint: str, scores: Scores, base: Scores) -> DevScore:
+def summary(checkpoint: str, scores: Scores, base: Scores, ungraded: Collection[str] = ()) -> DevScore:
+    """On `ungraded` items the base is the teacher, and agrees with itself. There `full` is held to a score in
+    conversation: the base's to be fit, and the checkpoint's own to lose nothing."""
+
+    def held_to(model: Scores) -> dict[str, float]:
+        return {**base["full"], **{item: model["conversation"].get(item, 0) for item in ungraded}}
+
+    floor, aim = {**base, "full": held_to(base)}, held_to(scores)
     means = {view: fmean(scores[view].values()) if scores[view] else None for view in scores}
-    worse = [view for view in scores if clearly_below(scores[view], base[view])]
-    lost = max(0, fmean([base["full"][item] - score for item, score in scores["full"].items()] or [0]))
+    worse = [view for view in scores if clearly_below(scores[view], floor[view])]
+    lost = max(0, fmean([aim[item] - score for item, score in scores["full"].items()] or [0]))
     return DevScore(
         checkpoint=checkpoint, n=len(scores["conversation"]), worse_in=worse, full_lost=lost, **means
     )

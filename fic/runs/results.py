@@ -51,7 +51,7 @@ class DevScore(BaseModel):
     worse_in: list[str]
     """Where it is clearly worse than the base model."""
     full_lost: float = 0
-    """How far `full` is below the base model's, if it is."""
+    """How far `full` is below the base model's; on items with no grader, below `conversation`."""
 
     def __str__(self) -> str:
         conversation, full = ("none" if s is None else f"{s:.2f}" for s in (self.conversation, self.full))

@@ -199,6 +199,15 @@ def test_an_unclear_loss_in_one_turn_counts_against_a_checkpoint_and_a_gain_does
     assert not scores[1].worse_in and best(scores).checkpoint == chosen
 
 
+@pytest.mark.parametrize(("later", "chosen"), [((0.61, 0.22), "earlier"), ((0.61, 0.65), "later")])
+def test_with_no_references_one_turn_must_agree_as_well_as_conversation(later, chosen):
+    def score(name, conversation, full):
+        base = {"conversation": {"a": 0.2}, "full": {"a": 1}}
+        return summary(name, {"conversation": {"a": conversation}, "full": {"a": full}}, base, {"a"})
+
+    assert best([score("earlier", 0.6, 0.95), score("later", *later)]).checkpoint == chosen
+
+
 @pytest.mark.parametrize(("size", "held"), [(1, 0), (3, 0), (4, 1), (40, 8), (300, 30), (5000, 128)])
 def test_how_many_are_held_out(size, held):
     items = Part(Source(path="x"), [Task(str(n), "chat", fields={"question": str(n)}) for n in range(size)])
