@@ -26,6 +26,7 @@ def provenance(plan: Plan) -> dict[str, Any]:
     examples = {task.family: task for task in reversed(plan.sharded(plan.test_tasks))}
     openings = {family: plan.brief(task).opening() for family, task in examples.items()}
     files = plan.model.weight_files()
+    unsplit = sorted([*plan.train_tasks, *plan.dev_tasks], key=lambda task: fingerprint([task]))
     return {
         "model": recipe.model,
         "model_is_adapter": bool(files and files.adapter),
@@ -50,6 +51,7 @@ def provenance(plan: Plan) -> dict[str, Any]:
                 "test": plan.data.test,
             }.items()
         },
+        "before_holding_out": fingerprint(unsplit) if plan.data.dev and not recipe.data.dev else None,
         "protocol": {
             "user": measuring.user or "scripted",
             "labeller": measuring.labeller or "rule",

@@ -20,6 +20,7 @@ from fic.families import Families
 from fic.methods import Distillation
 from fic.runs.results import DevScore
 from fic.training.student import Student
+from tests.evaluation.tables.support import read_table
 from tests.support import Scripted, lines
 
 QUICK = {"eval.limit": 2, "eval.views": ["full", "sharded"], "eval.max_tokens": 4, "eval.divergences": 0}
@@ -100,6 +101,15 @@ def test_by_default_they_are_held_out_of_training(tmp_path):
     assert (len(train), len(dev), len(train | dev)) == (12, 4, 16)
     assert {line["item"] for path in tmp_path.glob("rollouts/*") for line in lines(path)} == train
     assert {line["item"] for line in lines(tmp_path / "dev/base.jsonl")} == {f"facts {i}" for i in dev}
+
+
+def test_seeds_that_hold_out_other_items_are_pooled_and_other_data_is_not(tmp_path):
+    for seed, limit in enumerate([16, 16, 15]):
+        keys = {"seed": seed, "data.train.limit": limit, "distil": None}
+        fic.run("smoke", tmp_path / str(seed), QUICK | keys)
+    assert lines(tmp_path / "0/tasks/dev.jsonl") != lines(tmp_path / "1/tasks/dev.jsonl")
+    rows = read_table("recovery", tmp_path, "training").values()
+    assert [row["seeds"] for row in rows] == [3, 2, 1]
 
 
 def test_without_any_the_last_checkpoint_is_exported(tmp_path):

@@ -75,6 +75,9 @@ class Run:
         for split in ("train", "dev"):
             keys |= {f"data.{split}": self._sources(split) or None} | self._sharders(split)
             keys |= own_code(self.provenance, f"data.{split}.")
+        if unsplit := self.provenance.get("before_holding_out"):  # each seed holds out other items
+            names = " + ".join(Path(source["path"]).name for source in self.provenance["data"]["train"])
+            keys |= {"data.train": f"{names} ({unsplit[:6]})", "data.dev": "held out"}
         keys["lora"] = bool(recipe.lora)
         keys |= dotted(recipe.lora.model_dump(mode="json"), "lora") if recipe.lora else {}
         if recipe.warm_start and "warm_start" in self.results.stages:
