@@ -119,7 +119,7 @@ def test_a_run_of_format_1_has_a_row_for_each_stage():
 
 
 def test_every_kept_run_has_a_row(tmp_path):
-    folders = sorted((ROOT / "eval/results").iterdir())
+    folders = sorted(path.parent for path in ROOT.glob("eval/results/**/results.json"))
     (own := tmp_path / "own.yaml").write_text(
         "{title: T, rows: [model, training, task, view], columns: [{title: Score, metric: score}]}"
     )
