@@ -31,9 +31,9 @@ def named(stage: str, step: int) -> str:
     return f"{stage}-{step:07}"
 
 
-def prune(folder: Path, stage: str, keep: int, best: str | None) -> None:
+def prune(folder: Path, stage: str, keep: int, spared: set[str | None]) -> None:
     for old in saved(folder, stage)[:-keep]:
-        if old.name != best:
+        if old.name not in spared:
             discard(old)
 
 

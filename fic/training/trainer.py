@@ -12,7 +12,8 @@ from fic.evaluation.evaluator import Checkpoint
 from fic.models.local import Local
 from fic.models.named import Measured
 from fic.runs import distributed
-from fic.runs.folder import export_of
+from fic.runs.files import read_json, write_json
+from fic.runs.folder import DEV, export_of
 from fic.runs.forecast import Forecast
 from fic.training import checkpoints
 from fic.training.export import export_adapter, export_model
@@ -36,6 +37,11 @@ class Trainer:
         self._student: Student | None = None
         self._fitted: list[Method] = []
         self._chosen: dict[str, str] = {}
+        self._record = record = folder / DEV / "chosen.json"
+        self._final = distributed.first(
+            lambda: read_json(record) if self.exported and record.exists() else {}
+        )
+        """Each stage's checkpoint at the export. Choosing again could name one that `model/` is not."""
 
     async def fit(self, method: Method) -> Checkpoint:
         """Go on from the last method's last update. Gives the best checkpoint of all so far."""
@@ -44,7 +50,8 @@ class Trainer:
         if not self.exported and (self.dev.lacks(last) or not self._has(last)):
             await self._train(method)
         self._prune(method)
-        name = self._chosen[method.stage] = distributed.first(lambda: self._best(*self._fitted)) or last
+        best = distributed.first(lambda: self._best(*self._fitted))
+        name = self._chosen[method.stage] = self._final.get(method.stage) or best or last
         scores = list(self.dev.scores.values())
         return Checkpoint(
             partial(self._measured, name), dict(self._chosen), scores, selection.refusal(scores)
@@ -55,6 +62,8 @@ class Trainer:
         if self.exported:
             self._drop_student()  # if a stage was measured again. lm-eval needs the device
             return
+        if self.dev.scores:
+            distributed.first(partial(write_json, self._record, self._chosen))
         files, name, checkpoint = self.model.files, self._chosen[self._fitted[-1].stage], None
         if self.recipe.lora:
             export_adapter(await self._loaded(name), self.folder / "adapter")
@@ -104,8 +113,10 @@ class Trainer:
         return found.checkpoint if found else None
 
     def _prune(self, method: Method) -> None:
-        keep = self.recipe.checkpoints.keep
-        distributed.first(lambda: checkpoints.prune(self.store, method.name, keep, self._best(method)))
+        spared = {distributed.first(lambda: self._best(method)), *self._final.values()}
+        distributed.first(
+            lambda: checkpoints.prune(self.store, method.name, self.recipe.checkpoints.keep, spared)
+        )
 
     async def _loaded(self, checkpoint: str) -> Student:
         """One that was deleted after the export is trained again from the stored rollouts."""

@@ -76,6 +76,19 @@ def test_the_best_checkpoint_is_measured_and_exported(scoring, tmp_path, scores,
     assert replies(folder, "trained") == replies(tmp_path / "again", "base")
 
 
+def test_a_finished_run_goes_on_naming_what_it_exported(scoring, tmp_path):
+    scoring((0, 0), (0.1, 0), (0.2, 0), (0.9, 0), (0.3, 0))
+    first = fic.run("smoke", tmp_path, QUICK)
+    measured = replies(tmp_path, "trained")
+    scoring((0, 0), (0.1, 0), (0.2, 0), (0.3, 0), (0.9, 0))  # as another rule might rank them
+    assert fic.run("smoke", tmp_path, QUICK).checkpoints == first.checkpoints
+    assert first.checkpoints["trained"] == NAMES[3] and (tmp_path / "checkpoints" / NAMES[3]).exists()
+    shutil.rmtree(tmp_path / "checkpoints")
+    (tmp_path / "conversations.jsonl").unlink()
+    assert fic.run("smoke", tmp_path, QUICK).checkpoints == first.checkpoints
+    assert replies(tmp_path, "trained") == measured
+
+
 def test_the_choice_does_not_steer_the_training(scoring, tmp_path):
     for name, first in (("early", 0.9), ("late", 0.1)):
         scoring((0, 0), (first, 0), (0.5, 0), (0, 0), (1, 0))
