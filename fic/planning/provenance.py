@@ -21,12 +21,18 @@ def identity(plan: Plan) -> dict[str, Any]:
     }
 
 
+def _before_holding_out(plan: Plan) -> str | None:
+    """The training items' hash for every seed, though each holds out development items of its own."""
+    if plan.recipe.data.dev or not plan.data.dev:
+        return None
+    return fingerprint(sorted([*plan.train_tasks, *plan.dev_tasks], key=lambda task: fingerprint([task])))
+
+
 def provenance(plan: Plan) -> dict[str, Any]:
     recipe, measuring = plan.recipe, plan.recipe.eval
     examples = {task.family: task for task in reversed(plan.sharded(plan.test_tasks))}
     openings = {family: plan.brief(task).opening() for family, task in examples.items()}
     files = plan.model.weight_files()
-    unsplit = sorted([*plan.train_tasks, *plan.dev_tasks], key=lambda task: fingerprint([task]))
     return {
         "model": recipe.model,
         "model_is_adapter": bool(files and files.adapter),
@@ -51,7 +57,7 @@ def provenance(plan: Plan) -> dict[str, Any]:
                 "test": plan.data.test,
             }.items()
         },
-        "before_holding_out": fingerprint(unsplit) if plan.data.dev and not recipe.data.dev else None,
+        "before_holding_out": _before_holding_out(plan),
         "protocol": {
             "user": measuring.user or "scripted",
             "labeller": measuring.labeller or "rule",

@@ -10,6 +10,8 @@ from fic.families.reading.results import Answer, Question
 
 _LONGEST = 20_000
 """Characters. Of a longer reply, only the end is read."""
+_SECOND_THOUGHTS = 3
+"""So many of a reply's last are tried for a corrected answer."""
 
 _MARKER = re.compile(
     r"\banswer\b[* ]{0,4}(?::|=|(?:is|would be|will be|should be|remains)\b|$)|^#### ?(?=[-$]?\d[\d,.]*$)",
@@ -92,7 +94,7 @@ def final_answer(reply: str, question: Question) -> Answer | None:
     text = re.sub(r"~~[^~\n]{1,200}~~", "", reply[-_LONGEST:].replace("’", "'"))
     text = _DOUBTED.sub(r"\1 is not", _COURTESY.sub("", text))
     *withdrawn, standing = _WITHDRAWAL.split(text)
-    latest = list(_CORRECTION.finditer(standing))[:-4:-1]
+    latest = reversed(list(_CORRECTION.finditer(standing))[-_SECOND_THOUGHTS:])
     answer = next((a for mark in latest if (a := _corrected(mark, question)) is not None), None)
     if answer is None:
         answer = _read(standing, question)

@@ -66,10 +66,13 @@ class Question:
         """A small spelt number is seldom news: "one detail"."""
         return number.value not in self.given and not (number.spelt and number.value in (1, 2, 3))
 
+    def has_unit(self, after: str) -> bool:
+        """Whether the text after a number opens with the unit that was asked for."""
+        return self.unit is not None and after.lower().lstrip("* ").startswith(self.unit)
+
     def counts(self, sentence: str, number: Number) -> bool:
         """Whether a number is new, and of the unit that was asked for."""
-        unit = self.unit and sentence[number.end :].lstrip("* ").startswith(self.unit)
-        return bool(unit) and number.value not in self.given
+        return self.has_unit(sentence[number.end :]) and number.value not in self.given
 
     def added_to_by(self, sentence: str) -> bool:
         return any(not number.spelt and self.lacks(number) for number in numbers(sentence))
@@ -133,7 +136,7 @@ def result(sentence: str, question: Question) -> Answer | None:
         led_to = bool(_LEADS_TO_RESULT.search(before))
         setting = bool(_LEADS_TO_SETTING.search(before))
         if question.unit:
-            asked = after.lstrip("* ").startswith(question.unit)
+            asked = question.has_unit(after)
         else:
             money = re.search(r"[$£€]$", before) or after.startswith(" dollar")
             asked = bool(money) and not _RATE.search(f"{before}|{after}")
