@@ -37,11 +37,12 @@ DEV = "dev"
 """The one that holds each checkpoint's conversations on the development items."""
 GENERATOR = "generator"
 """The one that holds the adapter of the user that `grpo` trained."""
+CHOSEN = "chosen.json"
 
 _WRITTEN = (
     *("model", "adapter", "checkpoints", "rollouts", "tasks", "findings", "divergences", "lm_eval", "vllm"),
     *("results.json", "recipe.yaml", "report.html", "metrics.jsonl", "set_aside.jsonl"),
-    *("conversations.jsonl", "conversations.rank-*.jsonl", DEV, FOUND, JUDGED, GENERATOR),
+    *("conversations.jsonl", "conversations.rank-*.jsonl", DEV, CHOSEN, FOUND, JUDGED, GENERATOR),
 )
 """What a run may replace or remove, once it has recorded its provenance."""
 

@@ -13,7 +13,7 @@ from fic.models.local import Local
 from fic.models.named import Measured
 from fic.runs import distributed
 from fic.runs.files import read_json, write_json
-from fic.runs.folder import DEV, export_of
+from fic.runs.folder import CHOSEN, export_of
 from fic.runs.forecast import Forecast
 from fic.training import checkpoints
 from fic.training.export import export_adapter, export_model
@@ -37,7 +37,7 @@ class Trainer:
         self._student: Student | None = None
         self._fitted: list[Method] = []
         self._chosen: dict[str, str] = {}
-        self._record = record = folder / DEV / "chosen.json"
+        self._record = record = folder / CHOSEN
         self._final = distributed.first(
             lambda: read_json(record) if self.exported and record.exists() else {}
         )

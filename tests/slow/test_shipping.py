@@ -44,6 +44,7 @@ def test_logs_that_are_tested_on_are_not_trained_on_and_no_more_are_held_out(tmp
         "model": "tiny",
         "data": {"train": str(train), "test": str(test), "dev": None},
         "chat.context": 1024,
+        "compute.dtype": "float32",  # in bfloat16 the merged model may sample another token
     }
     keys |= {"distil": {"conversations": 2, "batch": 2, "max_tokens": 1}, "eval.max_tokens": 1}
     fic.run("logs", tmp_path / "run", keys)
@@ -53,8 +54,7 @@ def test_logs_that_are_tested_on_are_not_trained_on_and_no_more_are_held_out(tmp
     card = (tmp_path / "run/model/README.md").read_text()
     assert "| training | private chat logs | 4 |" in card and "| logs | multi_turn | divergence |" in card
     assert "parcel" not in card
-    fic.evaluate(
-        tmp_path / "run/model", tmp_path / "run/tasks/test.jsonl", tmp_path / "again", {"eval.max_tokens": 1}
-    )
+    measuring = {"eval.max_tokens": 1, "compute.dtype": "float32"}
+    fic.evaluate(tmp_path / "run/model", tmp_path / "run/tasks/test.jsonl", tmp_path / "again", measuring)
     again = fic.compare(tmp_path / "run", tmp_path / "again").find(metric="logged_agreement")
     assert (again.value, again.n) == (0, 4)
