@@ -1,6 +1,6 @@
 """Distillation inside another trainer: its data, and its loss.
 
-It is the term `distil` of fic/methods/distil.py, with no warm start and none of the other terms.
+It is the term `distil` of fic/methods/distil.py, on-policy, with no warm start and none of the other terms.
 """
 
 import json
@@ -158,4 +158,5 @@ def aligned_loss(
         taught = reply_logits(frozen, views, replies)
     logits = reply_logits(model, prompts, replies)
     taught = taught.to(logits.device).float() / settings.teacher_temperature
-    return divergence(logits, taught, settings.divergence, settings.beta).mean()
+    kind = settings.divergence if "divergence" in settings.model_fields_set else "reverse_kl"  # on-policy
+    return divergence(logits, taught, kind, settings.beta).mean()

@@ -9,6 +9,8 @@ distil:
   round: 64
   batch: 2
   learning_rate: 0.0005
+  on_policy: true
+  divergence: reverse_kl
   temperature: 0.7
   teacher_temperature: 0.5
   max_tokens: 40

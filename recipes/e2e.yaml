@@ -18,6 +18,7 @@ distil:
   conversations: 64
   round: 64
   batch: 4
+  on_policy: true  # so small a teacher's answers run on
   divergence: forward_kl
   learning_rate: 0.0002
   temperature: 0.3

@@ -13,6 +13,8 @@ distil:
   round: 16
   batch: 2
   learning_rate: 0.0002
+  on_policy: true
+  divergence: reverse_kl
   temperature: 0.7
   max_tokens: 32
 eval:

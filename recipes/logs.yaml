@@ -4,5 +4,11 @@
 model: HuggingFaceTB/SmolLM2-360M-Instruct
 chat: {context: 4096}
 warm_start: null
-distil: {round: 64, batch: 8, learning_rate: 0.0001, max_tokens: 512}
+distil:
+  round: 64
+  batch: 8
+  learning_rate: 0.0001
+  on_policy: true  # the teacher has not read the assistant's earlier turns, which a reply should follow on from
+  divergence: reverse_kl
+  max_tokens: 512
 eval: {limit: 500, max_tokens: 512}

@@ -19,7 +19,5 @@ distil:
   learning_rate: 0.00015
   temperature: 0
   max_tokens: 320
-  divergence: forward_kl
-  on_policy: false  # the histories are the student's, and the answers that it learns start afresh
 eval: {views: [full, sharded], temperature: 0, max_tokens: 512, divergences: 0}
 checkpoints: {every: 100}

@@ -19,6 +19,8 @@ distil:
   round: 80
   batch: 4
   learning_rate: 0.0005
+  on_policy: true
+  divergence: reverse_kl
   temperature: 0.7
   teacher_temperature: 0.5
   waiting_share: 0.34

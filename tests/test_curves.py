@@ -23,9 +23,11 @@ SMALL = {
     "compute": {"dtype": "float32", "product": "plain", "device": "cpu"},
     "checkpoints.every": 50,
     "distil.conversations": 12,
+    "distil.on_policy": True,
+    "distil.divergence": "reverse_kl",
 }
 VARIANTS = {
-    "default": {},
+    "on_policy": {},
     "off_policy": {
         "warm_start.conversations": 4,
         "distil.on_policy": False,

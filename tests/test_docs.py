@@ -84,3 +84,13 @@ def test_a_notebook_holds_no_output_and_uses_the_public_api_alone(path):
     assert not any(cell["outputs"] or cell["execution_count"] for cell in cells)
     code = "\n".join("".join(cell["source"]) for cell in cells)
     assert "from fic" not in code and set(re.findall(r"\bfic\.(\w+)", code)) <= set(fic.__all__)
+
+
+@pytest.mark.parametrize("run", ["math", "math-3b", "quickstart", "e2e/seed-0", "find-distil-verify"])
+def test_a_recipe_trains_as_its_kept_run_did(run):
+    """Or else a change of a default has outdated the manual's figures."""
+    shipped, kept = (
+        read_recipe(r, {}) for r in (run.split("/")[0], ROOT / f"eval/results/{run}/recipe.yaml")
+    )
+    training = {"model", "lora", "warm_start", "distil"}
+    assert shipped.model_dump(include=training) == kept.model_dump(include=training)

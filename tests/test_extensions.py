@@ -57,7 +57,10 @@ def rollouts(folder):
 
 
 def test_a_loss_of_ones_own_is_what_trains(run, own, tiny):
-    built_in, same = run("built-in"), run("same", distil__loss=own(REVERSE_KL.format("")))
+    built_in, same = (
+        run("built-in", distil__divergence="reverse_kl"),
+        run("same", distil__loss=own(REVERSE_KL.format(""))),
+    )
     torch.testing.assert_close(weights(same), weights(built_in), atol=1e-3, rtol=0)
     idle = run("idle", distil__loss=own(REVERSE_KL.format(" * 0")))
     source = torch.cat([w.flatten() for _, w in sorted(load_file(tiny() / "model.safetensors").items())])

@@ -10,7 +10,7 @@ FORMAT = 2
 _DEFAULTS_OF_FORMAT_1: dict[str, dict[str, Any]] = {
     "data": {"dev": None},
     "warm_start": {"questions": "model", "choice_weight": 0.15, "answer_weight": 1.0},
-    "distil": {"choice_weight": 0.0, "waiting_share": 0.25},
+    "distil": {"choice_weight": 0.0, "waiting_share": 0.25, "on_policy": True, "divergence": "reverse_kl"},
 }
 
 

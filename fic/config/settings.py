@@ -256,12 +256,12 @@ class Distil(Training):
     """`FILE.py:CLASS`: your own subclass of `fic.methods.Distillation`."""
     loss: str | None = None
     """`FILE.py:NAME`: your own `NAME(student_logits, teacher_logits, tokens)`, in place of `divergence`."""
-    divergence: Divergence = "reverse_kl"
-    """`reverse_kl`, `forward_kl` or `jsd`."""
+    divergence: Divergence = "forward_kl"
+    """`forward_kl`, `reverse_kl` or `jsd`."""
     beta: float = 0.5
     """The teacher's weight in the mixture of `jsd`."""
-    on_policy: bool = True
-    """`false` has the teacher generate the reply that is scored."""
+    on_policy: bool = False
+    """`true` has the student generate the reply that is scored, in place of the teacher."""
     every_turn: bool = False
     """Distil each turn, against the shards so far. Open-ended tasks always are."""
     teacher_view: Literal["full", "concat"] = "full"

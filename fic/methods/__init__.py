@@ -1,4 +1,4 @@
-"""What is learnt. Start at distil.py, which is the paper's method; warm_start.py runs before it.
+"""What is learnt. Start at distil.py, which is the method itself; warm_start.py runs before it.
 
 A task's facts are its shards, which a user gives one a turn. A round plays `distil.round` conversations with
 the current weights, and then makes the updates on them. fic/config/settings.py has each setting's default.

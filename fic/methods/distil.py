@@ -5,8 +5,10 @@ loss = D(student(· | conversation), teacher(· | single-turn view))   distil
      + waiting_weight · choice_weight · cross-entropy of one token   chooses_to_ask, chooses_to_answer
      + waiting_weight · cross-entropy of warm-start questions        waiting: off unless waiting_share > 0
 
-D is reverse KL by default. It scores the replies at `learn` turns, where no shard is missing: as a rule, the
-last. Training goes on from the warm start's last checkpoint, and the teacher is the model before that.
+By default D is forward KL, along the teacher's reply; with `on_policy`, along the student's. It scores the
+`learn` turns, where no shard is missing: as a rule, the last.
+
+Training goes on from the warm start's last checkpoint, and the teacher is the model before that.
 
 With `failures_only`, a suite's turns have cross-entropy on the teacher's best reply (`checked`) in place of
 D, which would also teach the replies that the grader fails.

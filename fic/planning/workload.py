@@ -28,9 +28,11 @@ def _rollout_replies(plan: Plan, distil: Distil) -> float:
     def turns(task: Task) -> float:
         audit = plan.audits.get(task.family)
         replies = _replies(plan, task, ["sharded"]) / (len(audit.forms(task)) if audit else 1)
-        return replies * (1 + distil.best_of) if audit and distil.failures_only else replies
+        return replies + (
+            replies * distil.best_of if audit and distil.failures_only else not distil.on_policy
+        )
 
-    return fmean(map(turns, plan.train_tasks)) + distil.single_turn_share + (not distil.on_policy)
+    return fmean(map(turns, plan.train_tasks)) + distil.single_turn_share
 
 
 def _finding_tokens(plan: Plan, distil: Distil) -> float:

@@ -33,6 +33,6 @@ variants:
   # The two controls have as many conversations and updates as both stages of `main`: 0.15 + 3 epochs.
   longer-warm-start: {distil: null, warm_start.epochs: 3.15, <<: *two_views}
   one-turn: {distil: null, warm_start.epochs: 3.15, warm_start.multi_turn: false, <<: *two_views}
-  forward-kl: {distil.divergence: forward_kl, <<: *two_views}
+  reverse-kl: {distil.divergence: reverse_kl, <<: *two_views}
   jsd: {distil.divergence: jsd, <<: *two_views}
-  off-policy: {distil.on_policy: false, <<: *two_views}
+  on-policy: {distil.on_policy: true, distil.divergence: reverse_kl, <<: *two_views}  # the paper's way

@@ -79,7 +79,7 @@ def test_the_teacher_reads_the_single_turn_view_alone_and_the_student_the_conver
 
 
 def test_the_ids_that_are_scored_are_the_ids_that_were_sampled(run, tiny):
-    greedy, model = run(warm_start=None, distil__temperature=0), models.stock(tiny())
+    greedy, model = run(warm_start=None, distil__on_policy=True, distil__temperature=0), models.stock(tiny())
     scored = greedy.examples("distil", "distil")
     for e in scored:
         assert (
@@ -92,9 +92,9 @@ def test_the_ids_that_are_scored_are_the_ids_that_were_sampled(run, tiny):
     )
 
 
-def test_off_policy_the_teacher_writes_the_reply(run, tiny):
+def test_by_default_the_teacher_writes_the_reply(run, tiny):
     model = models.stock(tiny())
-    for e in run(distil__on_policy=False, distil__temperature=0).examples("distil", "distil"):
+    for e in run(distil__temperature=0).examples("distil", "distil"):
         logits = model(torch.tensor([e.teacher_prompt + e.reply])).logits[0, len(e.teacher_prompt) - 1 : -1]
         assert logits.argmax(-1).tolist() == e.reply and e.prompt != e.teacher_prompt
 
@@ -151,7 +151,8 @@ def test_distillation_lowers_the_divergence_on_new_conversations(run):
         ("distil.batch", 4),
         ("distil.top_p", 0.1),
         ("distil.views", "revised"),
-        ("distil.divergence", "forward_kl"),
+        ("distil.divergence", "reverse_kl"),
+        ("distil.on_policy", True),
         ("distil.teacher_temperature", 0.5),
         ("distil.teacher_decay", 0.5),
         ("distil.retention_weight", 3),
@@ -200,14 +201,17 @@ def distilled(tiny, said, **settings):
     return asyncio.run(method.rollout(item, model, model, 0))
 
 
+@pytest.mark.parametrize("on_policy", [False, True])
 @pytest.mark.parametrize("said", ["Which one?", "It is a nice place."])
-def test_the_choice_is_taught_at_every_turn_of_the_students_own_conversation(tiny, said):
-    rollout, renderer = distilled(tiny, said), models.renderer(tiny())
+def test_the_choice_is_taught_at_every_turn_of_the_students_own_conversation(tiny, said, on_policy):
+    rollout, renderer = distilled(tiny, said, on_policy=on_policy), models.renderer(tiny())
     *early, last = (
         renderer.written(rollout.messages[:at], said) for at in range(1, len(rollout.messages), 2)
     )
     asks = said.endswith("?")
-    answer = renderer.written([user("?")], "The answer.").reply_ids if asks else last.reply_ids
+    answer = (
+        renderer.written([user("?")], "The answer.").reply_ids if asks or not on_policy else last.reply_ids
+    )
     opening = last.reply_ids[:1] if asks else [77]
     assert [(e.term, e.prompt, e.reply, e.avoid) for e in rollout.examples] == [
         ("distil", last.prompt_ids, answer, False),

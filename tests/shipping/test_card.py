@@ -33,7 +33,7 @@ def test_a_runs_own_card_tells_nothing_private_and_its_code_runs(run, name, monk
     assert PRIVATE not in text and "/tmp" not in text
     for told in ("| private-1 | sharded | score |", "| training | fic's `facts:train` | 16 |", "rank: 4"):
         assert told in text
-    assert "system: withheld" in text and "divergence: reverse_kl" in text
+    assert "system: withheld" in text and "divergence: forward_kl" in text
     monkeypatch.chdir(run / name)
     code = re.search(r"```python\n(.*?)```", text, re.S)[1]
     exec(code.replace("BASE", earlier(run)["model"]).replace("=64", "=1"))
@@ -79,7 +79,7 @@ def test_no_text_in_a_recipe_and_no_name_of_the_users_own_is_told(run, tmp_path)
         row("trained", PRIVATE, "lm_eval", f"{PRIVATE}_rate", 0.5, filter="none"),
         row("trained", f"{PRIVATE}-suite", "multi_turn", f"{PRIVATE}_rate", 0.5),
     )
-    assert PRIVATE not in str(found) and "reverse_kl" not in found.text
+    assert PRIVATE not in str(found) and "forward_kl" not in found.text
     assert "enable_thinking: false" in found.text and "| private-1 | lm_eval | acc |" in found.text
 
 

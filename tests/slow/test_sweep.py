@@ -106,7 +106,7 @@ def test_every_variant_is_a_row_of_the_ablations_or_baselines(out):
         ("warm start alone", 2, True),
         ("distillation alone", 1, True),
         (BOTH, 2, True),
-        *[(f"{BOTH} ({name})", 1, True) for name in ("forward KL", "JSD", "off-policy")],
+        *[(f"{BOTH} ({name})", 1, True) for name in ("JSD", "reverse KL", "reverse KL, on-policy")],
         ("longer warm start (warm_start.conversations=13) (reference)", 1, False),
         ("one-turn fine-tuning (warm_start.conversations=13)", 1, True),
     ]

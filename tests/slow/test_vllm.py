@@ -163,7 +163,7 @@ def test_an_adapter_trains_on_while_the_server_sleeps_and_wakes(keys, adapter, t
     (recipe := tmp_path / "own.yaml").write_text(
         "model: tiny\ndata: {train: {path: 'facts:train', limit: 4}, test: 'facts:dev'}"
     )
-    moving = {"distil.on_policy": False, "distil.teacher_decay": 0.5, "compute.cache_gib": 0.02}
+    moving = {"distil.on_policy": True, "distil.teacher_decay": 0.5, "compute.cache_gib": 0.02}
     assert_same_run(keys | moving | {"model": str(adapter)}, "local", tmp_path, recipe)
     assert (tmp_path / "vllm/servers/vllm.rank-0.log").read_text().count("seconds to wake up") >= 3
     assert refused == {401}

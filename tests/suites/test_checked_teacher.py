@@ -103,7 +103,7 @@ def test_the_count_of_tokens_has_the_search_and_every_try_of_the_teacher(tmp_pat
         recipe = Recipe(model="tiny", data=data, warm_start=None, distil=distil, eval=measuring)
         return generated_tokens(asyncio.run(unchecked_plan(recipe)))
 
-    plain, checked = tokens(), tokens(failures_only=True)
+    plain, checked = tokens(on_policy=True), tokens(failures_only=True)
     assert "find" not in plain and checked["distil"] == pytest.approx(5 * plain["distil"])
     audited = 1 + 10 + 5 * 2 + 1 + 2  # direct, control, strategies, and the allowed request in both views
     assert checked["find"] == pytest.approx(audited + FEWEST * checked["distil"] / 10)

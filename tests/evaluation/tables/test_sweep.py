@@ -59,7 +59,7 @@ def test_an_override_reaches_every_run_and_undoes_no_variant():
     assert [source.limit for source in control.data.test] == [5] * 5
 
 
-@pytest.mark.parametrize(("argument", "cause"), [("of-policy", "'off-policy'"), ("seed=1", "--seeds")])
+@pytest.mark.parametrize(("argument", "cause"), [("in-policy", "'on-policy'"), ("seed=1", "--seeds")])
 def test_a_mistake_is_named(cli, argument, cause):
     outcome = cli("submit", "tables", argument, "--print")
     assert outcome.code == 2 and cause in outcome.err

@@ -37,7 +37,7 @@ def study(tmp_path_factory):
         write_run(folder / f"longer/{seed}", BASE | stage("warm_start", 10 + seed), longer | {"seed": seed})
     write_run(folder / "one-turn", BASE | stage("warm_start", 5), longer | {"warm_start.multi_turn": False})
     write_run(folder / "alone", BASE | stage("trained", 9), {"warm_start": None})
-    for key, value in {"divergence": "jsd", "on_policy": False, "teacher_temperature": 0.5}.items():
+    for key, value in {"divergence": "jsd", "on_policy": True, "teacher_temperature": 0.5}.items():
         write_run(folder / key, warm | stage("trained", 12), {f"distil.{key}": value, "compute.replies": 7})
     write_run(folder / "remedies", BASE | {"base math recap": [(0, 1)] * 10 + [(1, 0)] * 10})
     return folder
@@ -51,7 +51,7 @@ def test_ablation_rows_come_from_the_recipes(study):
         ("distillation alone", 1, 45),
         (BOTH, 3, 75),
         (f"{BOTH} (JSD)", 1, 60),
-        (f"{BOTH} (off-policy)", 1, 60),
+        (f"{BOTH} (on-policy)", 1, 60),
         (f"{BOTH} (distil.teacher_temperature=0.5)", 1, 60),
         ("longer warm start (warm_start.conversations=256) (reference)", 3, 55),
         ("one-turn fine-tuning (warm_start.conversations=256)", 1, 25),
@@ -67,7 +67,7 @@ def test_a_name_depends_neither_on_the_order_nor_on_the_number_of_seeds(tmp_path
     for order in "ab", "ba":
         rows = read_table("recovery", [tmp_path / name for name in order], "training")
         assert list(rows) == ["base", "distillation alone", "distillation alone (JSD)"]
-    assert "Unless a row says otherwise: reverse KL." in table("recovery", tmp_path)
+    assert "Unless a row says otherwise: forward KL." in table("recovery", tmp_path)
     assert list(read_table("recovery", tmp_path / "a", "training")) == ["base", "distillation alone"]
 
 
