@@ -285,6 +285,10 @@ class Distil(Training):
     """Warm-start conversations whose questions are rehearsed, for each conversation that is distilled."""
 
     @property
+    def teacher_generates(self) -> bool:
+        return bool(self.method) or self.skip_teacher_failures or self.failures_only or not self.on_policy
+
+    @property
     def teacher_sampling(self) -> Sampling:
         return Sampling(self.temperature * self.teacher_temperature, self.top_p, self.max_tokens)
 

@@ -126,9 +126,7 @@ class Distillation(Method):
         }
 
     def generators(self) -> set[str]:
-        settings = self.settings
-        asks_teacher = settings.method or settings.skip_teacher_failures or settings.failures_only
-        return {"student", "teacher"} if asks_teacher or not settings.on_policy else {"student"}
+        return {"student", "teacher"} if self.settings.teacher_generates else {"student"}
 
     def prepare(self, earlier: Sequence[Rollout]) -> None:
         self.questions = [asked for r in earlier if (asked := [e for e in r.examples if e.asks])]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 from pydantic import TypeAdapter
 
@@ -17,7 +17,7 @@ from fic.runs import distributed
 from fic.runs.files import Journal
 from fic.runs.progress import Progress, log
 from fic.runs.ranks import rank, whose, world
-from fic.training.method import TOO_LONG, Generator, Method, Rollout
+from fic.training.method import TOO_LONG, Method, Rollout
 from fic.training.student import Student
 
 T = TypeVar("T")
@@ -53,11 +53,7 @@ async def round_of(method: Method, student: Student, folder: Path, index: int) -
     path = round_file(method, folder, index)
     if stored := distributed.first(lambda: read_rollouts(path)):
         return stored
-    makers = {"student": student.generator, "teacher": student.teacher_generator}
-    models = [
-        await make() if role in method.generators() else cast(Generator, None)
-        for role, make in makers.items()
-    ]
+    models = await student.generators(method.generators())
     numbers = round_numbers(method, index)
     mine, title = numbers[rank() :: world()], f"{method.name}, round {index + 1}"
     with Progress(f"{title}, conversations{whose()}", len(mine)) as bar:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from peft import PeftModel
@@ -118,6 +118,14 @@ class Student:
         if self.vllm:
             return await self.vllm.serve("teacher", self.gathered(self.averaged))
         return self.teacher_engine()
+
+    async def generators(self, roles: set[str]) -> list[Generator]:
+        """The student's and the teacher's. One that is not in `roles` is None."""
+        makers = {"student": self.generator, "teacher": self.teacher_generator}
+        if self.backend.shards and not self.vllm and roles == makers.keys():
+            # Both are gathered first, as a KV cache is sized by what is left.
+            return [Engine(model, self.renderer, self.compute) for model in self._gathered_pair()]
+        return [await make() if role in roles else cast(Generator, None) for role, make in makers.items()]
 
     def losses(self, examples: Sequence[Example], terms: Mapping[str, Term]) -> dict[str, float]:
         """Each term's mean over all ranks. Adds the loss's gradient to the student's."""

@@ -53,9 +53,8 @@ class Trainer:
         best = distributed.first(lambda: self._best(*self._fitted))
         name = self._chosen[method.stage] = self._final.get(method.stage) or best or last
         scores = list(self.dev.scores.values())
-        return Checkpoint(
-            partial(self._measured, name), dict(self._chosen), scores, selection.refusal(scores)
-        )
+        refusal = None if self.exported else selection.refusal(scores)
+        return Checkpoint(partial(self._measured, name), dict(self._chosen), scores, refusal)
 
     async def export(self) -> None:
         """The checkpoint that the last `fit` gave."""
