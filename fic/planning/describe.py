@@ -25,7 +25,8 @@ def describe(plan: Plan) -> str:
     if recipe.distil and recipe.distil.failures_only:
         lines.append(("find", "the suites' training items are audited, and those that pass are left out"))
     if recipe.distil and plan.data.train:
-        loss = recipe.distil.loss or recipe.distil.divergence
+        policy = "on-policy" if recipe.distil.on_policy else "off-policy"
+        loss = f"{recipe.distil.loss or recipe.distil.divergence}, {policy}"
         if recipe.distil.failures_only:
             loss = f"SFT on the suites' checked replies, else {loss}"
         lines.append(("distil", f"{work(recipe.distil, len(plan.train_tasks))}, {loss}"))

@@ -28,9 +28,10 @@ def _rollout_replies(plan: Plan, distil: Distil) -> float:
     def turns(task: Task) -> float:
         audit = plan.audits.get(task.family)
         replies = _replies(plan, task, ["sharded"]) / (len(audit.forms(task)) if audit else 1)
-        return replies + (
-            replies * distil.best_of if audit and distil.failures_only else not distil.on_policy
-        )
+        if audit and distil.failures_only:
+            return replies * (1 + distil.best_of)
+        each_turn = audit or distil.every_turn or (task.family != LOGS and plan.brief(task).open_ended)
+        return replies + (0 if distil.on_policy else replies if each_turn else 1)
 
     return fmean(map(turns, plan.train_tasks)) + distil.single_turn_share
 

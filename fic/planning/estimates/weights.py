@@ -159,7 +159,10 @@ def memory(recipe: Recipe, size: Size, ranks: int, trains: bool) -> dict[str, fl
     updating += width * ((inputs if compute.gradient_checkpointing else kept) + 2 * size.embeddings * sharded)
     updating += width * size.hidden * size.kept // 4 * bool(size.quantized)  # the widest layer, widened
     updating += 6 * 4 * LOGITS[compute.device]
-    if sharded and recipe.eval.divergences and not (recipe.lora and compute.device == "cuda"):
+    two_engines = bool(recipe.distil and recipe.distil.teacher_generates)
+    generating += cache * two_engines
+    shared_weights = size.quantized or (recipe.lora and compute.device == "cuda")
+    if (two_engines or (sharded and recipe.eval.divergences)) and not shared_weights:
         generating += width * count  # the whole teacher
     return {"generating": generating + held, "updating": RUNTIME[compute.device] + updating}
 
