@@ -54,7 +54,13 @@ def matrix_rate(work: Work) -> float:
 def training_round(work: Work) -> None:
     files, rate = locate(work.model), matrix_rate(work)
     settings = Distil(
-        max_tokens=REPLY_TOKENS, retention_weight=0, conversations=work.rows, round=work.rows, batch=1
+        on_policy=True,
+        divergence="reverse_kl",  # the peer's work
+        max_tokens=REPLY_TOKENS,
+        retention_weight=0,
+        conversations=work.rows,
+        round=work.rows,
+        batch=1,
     )
     student = Student(files, Renderer(files, Chat()), Recipe(model=work.model, compute=compute(work)))
     items = [TaskItem(brief.task, brief, views=["sharded"]) for brief in briefs(work)]

@@ -6,5 +6,5 @@ keys:  # for every run
   eval.views: [full, sharded]
 variants:
   main: {}
-  forward-kl: {distil.divergence: forward_kl}
+  reverse-kl: {distil.divergence: reverse_kl}
   distil-only: {warm_start: null}

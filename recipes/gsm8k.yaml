@@ -1,5 +1,5 @@
 # Trains on all of GSM8K's training problems, and tests on Lost in Conversation's math.
-# The method is the default, as in `math`. The model, adapter, rate and sampling are those that CCOPD
+# It distils as `math` does, but samples. The model, adapter, rate and sampling are those that CCOPD
 # (arXiv 2605.30251) reports. It needs a GPU.
 model: Qwen/Qwen3-8B
 chat:

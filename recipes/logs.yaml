@@ -8,7 +8,7 @@ distil:
   round: 64
   batch: 8
   learning_rate: 0.0001
-  on_policy: true  # the teacher has not read the assistant's earlier turns, which a reply should follow on from
+  on_policy: true  # the default has been tried on sharded tasks alone
   divergence: reverse_kl
   max_tokens: 512
 eval: {limit: 500, max_tokens: 512}

@@ -30,7 +30,7 @@ def test_the_example_prints_a_summary_and_then_its_script(cli):
     assert (
         all(line.startswith("#") for line in head) and "runs/sweep/smoke/distil-only/seed-1: tiny" in head[-1]
     )
-    assert "#SBATCH --array=0-5\n" in job and job.count("divergence: forward_kl") == 2
+    assert "#SBATCH --array=0-5\n" in job and job.count("divergence: reverse_kl") == 2
     subprocess.run(["bash", "-n"], input=job, text=True, check=True)
 
 
