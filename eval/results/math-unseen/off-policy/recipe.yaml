@@ -35,6 +35,7 @@ eval:
   top_p: 1.0
   max_tokens: 512
   views:
+  - full
   - sharded
   samples: 1
   limit: null
