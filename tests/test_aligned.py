@@ -108,7 +108,7 @@ def test_the_loss_and_its_gradient_are_those_of_fics_trainer(tiny, tokenizer, ke
         Example("distil", prompt(r["conversation"]), r["reply_ids"], prompt(r["single_turn"]))
         for r in REPLIED
     ]
-    expected = own.losses(examples, tiny_models.terms(**keys))["distil"]
+    expected = own.losses(examples, tiny_models.terms(**{"divergence": "reverse_kl"} | keys))["distil"]
     loss = fic.aligned_loss(model, tokenizer, REPLIED, copy.deepcopy(model), {"distil": keys})
     assert loss.item() == pytest.approx(expected, rel=1e-4)
     close(gradients(loss, model), tuple(weight.grad for weight in own.weights.values()))
