@@ -1,8 +1,15 @@
 import json
+import os
 import sys
 from dataclasses import dataclass
 
 import pytest
+
+
+def pytest_configure(config):
+    """Workers share the cores, so their idle threads must sleep and not spin."""
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @pytest.fixture(scope="session", autouse=True)
